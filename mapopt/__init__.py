@@ -1,0 +1,37 @@
+"""Combinatorial optimization by message passing on constrained Markov random fields.
+
+Names load on first use, so that ``import mapopt`` and ``mapopt --help`` do not pay for numba.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from mapopt.errors import InputError as InputError
+    from mapopt.formats import read as read
+    from mapopt.model import Model as Model
+    from mapopt.model import Result as Result
+    from mapopt.solver import solve as solve
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "InputError": "errors",
+    "Model": "model",
+    "Result": "model",
+    "read": "formats",
+    "solve": "solver",
+}
+__all__ = ["InputError", "Model", "Result", "read", "solve"]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "problems":
+        return import_module("mapopt.problems")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'mapopt' has no attribute {name!r}")
+    return getattr(import_module(f"mapopt.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "problems"]

@@ -1,0 +1,73 @@
+"""Array types, and helpers for ragged lists stored as ``values[start[i]:start[i + 1]]``."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int32]  # variables and labels
+Offsets = NDArray[np.int64]  # positions in flat arrays
+Mask = NDArray[np.bool_]
+Array = NDArray[Any]
+
+
+def floats(values: ArrayLike = ()) -> Floats:
+    return np.ascontiguousarray(values, dtype=np.float64)
+
+
+def ints(values: ArrayLike = ()) -> Ints:
+    return np.ascontiguousarray(values, dtype=np.int32)
+
+
+def offsets(values: ArrayLike = ()) -> Offsets:
+    return np.ascontiguousarray(values, dtype=np.int64)
+
+
+def starts(lengths: Array) -> Offsets:
+    """Where each list of these lengths starts, and where the last ends."""
+    start = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=start[1:])
+    return start
+
+
+def lengths(start: Array) -> Offsets:
+    return start[1:] - start[:-1]
+
+
+def owners(start: Array) -> Ints:
+    """The list that each position belongs to."""
+    return np.arange(len(start) - 1, dtype=np.int32).repeat(lengths(start))
+
+
+def spans(first: Array, count: Array) -> Offsets:
+    """The ranges ``first[i] : first[i] + count[i]``, one after another."""
+    start = starts(count)
+    return np.arange(start[-1]) + (first - start[:-1]).repeat(count)
+
+
+def sums(index: Array, weights: Array, size: int) -> Floats:
+    """The total weight of each index below ``size``."""
+    return floats(np.bincount(index, weights, size))
+
+
+def reduce_lists(operation: np.ufunc, values: Array, start: Array, empty: float) -> Array:
+    """Reduce each list by ``operation``; an empty list gives ``empty``."""
+    result = np.full(len(start) - 1, empty, values.dtype)
+    filled = start[1:] > start[:-1]
+    result[filled] = operation.reduceat(values[: start[-1]], start[:-1][filled])
+    return result
+
+
+def group(index: Array, size: int) -> tuple[Offsets, Offsets]:
+    """Sort positions by index: ``order[start[i]:start[i + 1]]`` are those that hold ``i``."""
+    keys = index.astype(np.uint16) if size <= 1 << 16 else index  # 16-bit keys get a radix sort
+    return starts(np.bincount(index, minlength=size)), np.argsort(keys, kind="stable")
+
+
+def merge(keys: Array, weights: Floats) -> tuple[Array, Floats]:
+    """The distinct keys in order, each with the sum of its weights."""
+    if (keys[1:] > keys[:-1]).all():
+        return keys, weights
+    distinct, position = np.unique(keys, return_inverse=True)
+    return distinct, sums(position, weights, len(distinct))

@@ -1,0 +1,119 @@
+"""The decorators that compile kernels, their cache, and the clock for compilation.
+
+A kernel allocates nothing: callers pass its outputs and scratch space. That lets it go without
+reference counting, which would otherwise dominate small helpers that take tuples of arrays.
+"""
+
+import hashlib
+import re
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_PACKAGE = Path(__file__).parent
+_IMPORT = re.compile(rb"^from mapopt([\w.]*) import (?:\(([^)]*)\)|(.*))", re.MULTILINE)
+_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first call, release the GIL, and cache on disk where a folder is writable."""
+    # numba names cache files by qualified name, and by itself notices edits to one file only.
+    function.__qualname__ += "_" + _fingerprint(Path(function.__code__.co_filename))
+    compiled = numba.njit(**_OPTIONS)(function)
+    with suppress(RuntimeError):
+        compiled.enable_caching()
+    return compiled
+
+
+def helper(function: Function) -> Function:
+    """A part of a kernel that stays a function of its own. Python cannot call it."""
+    return numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+
+
+def inline(function: Function) -> Function:
+    """A small part of a kernel that LLVM must inline. Python cannot call it."""
+    return numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
+
+
+@cache
+def _scan(path: Path) -> tuple[bytes, list[Path]]:
+    """A source file's digest, and the package's modules that it imports at its top level."""
+    source = path.read_bytes() if path.is_file() else b""
+    imported = []
+    for module, listed, plain in _IMPORT.findall(source):
+        base = _PACKAGE.joinpath(*module.decode().split("."))
+        names = re.findall(r"\w+", (listed + plain).decode())
+        imported += [*(base / f"{name}.py" for name in names), base / "__init__.py"] if base.is_dir() else []
+        imported.append(base.with_suffix(".py"))
+    return hashlib.sha256(source).digest(), [module for module in imported if module.is_file()]
+
+
+@cache
+def _fingerprint(path: Path) -> str:
+    """A digest of everything that the kernels of this file can depend on."""
+    reached = [path]
+    for module in reached:
+        reached += [other for other in _scan(module)[1] if other not in reached]
+    digests = b"".join(_scan(module)[0] for module in reached)
+    return hashlib.sha256(digests + bytes([bool(numba.config.BOUNDSCHECK)])).hexdigest()[:12]
+
+
+class _CompileClock(event.Listener):
+    """Runs while any thread holds numba's compiler lock, as compiling and loading from the cache do."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._depth = 0
+        self._since = self._total = 0.0
+
+    def on_start(self, _: event.Event) -> None:
+        with self._lock:
+            self._depth += 1
+            if self._depth == 1:
+                self._since = time.perf_counter()
+
+    def on_end(self, _: event.Event) -> None:
+        with self._lock:
+            self._depth -= 1
+            if self._depth == 0:
+                self._total += time.perf_counter() - self._since
+
+    def seconds(self) -> float:
+        with self._lock:
+            return self._total + (time.perf_counter() - self._since if self._depth else 0.0)
+
+
+_clock = _CompileClock()
+event.register("numba:compiler_lock", _clock)
+
+
+def compile_seconds() -> float:
+    """The time that this process has spent compiling kernels or loading them from the cache."""
+    return _clock.seconds()
+
+
+class _Announcer(event.Listener):
+    def __init__(self, announce: Callable[[], None]) -> None:
+        self._announce = announce
+
+    def on_start(self, _: event.Event) -> None:
+        self._announce()
+
+    def on_end(self, _: event.Event) -> None:
+        pass
+
+
+@contextmanager
+def on_compile(announce: Callable[[], None]) -> Iterator[None]:
+    """Call ``announce`` whenever a kernel is compiled rather than found in the cache."""
+    with event.install_listener("numba:compile", _Announcer(announce)):
+        yield

@@ -1,0 +1,116 @@
+"""Sums of node and edge terms, written with Python's operators, and comparisons between them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from mapopt.arrays import floats, ints, merge
+from mapopt.errors import MAX_ENTRIES, InputError, check_size
+from mapopt.model.numbers import numbers
+from mapopt.model.storage import ALWAYS, NO_TERMS, Terms, join
+
+
+class Expression:
+    """A polynomial of degree two at most in the indicators of one model's labels.
+
+    Sums are kept as trees and flattened on use, so that ``sum`` over n terms takes linear time.
+    """
+
+    __array_ufunc__ = None  # numpy scalars must leave `3.0 * x` and `3.0 <= x` to this class
+    __hash__ = object.__hash__
+
+    def __init__(self, model: object, parts: tuple[Terms | Expression, ...]) -> None:
+        self.model = model
+        self._parts = parts
+
+    def terms(self) -> Terms:
+        """The terms as written; the same labels may occur in several."""
+        leaves: list[Terms] = []
+        pending: list[Terms | Expression] = [self]
+        while pending:
+            part = pending.pop()
+            if isinstance(part, Expression):
+                pending.extend(reversed(part._parts))
+            else:
+                leaves.append(part)
+        return join(leaves, NO_TERMS)
+
+    def _operand(self, other: object) -> Expression:
+        if isinstance(other, Expression):
+            if other.model is not self.model:
+                raise InputError("an expression cannot mix the variables of two models")
+            return other
+        if not isinstance(other, Real | np.bool_):
+            raise InputError(f"an expression takes numbers and variables, not {type(other).__name__}")
+        always = ints([ALWAYS])
+        return Expression(self.model, (Terms(always, always, numbers([other], "coefficients")),))
+
+    def __add__(self, other: Expression | float) -> Expression:
+        return Expression(self.model, (self, self._operand(other)))
+
+    def __mul__(self, other: Expression | float) -> Expression:
+        left, right = self.terms(), self._operand(other).terms()
+        if not isinstance(other, Expression):
+            return Expression(self.model, (left._replace(weight=left.weight * right.weight),))
+        check_size(len(left.weight) * len(right.weight), MAX_ENTRIES, "terms in a product")
+        i, j = np.indices((len(left.weight), len(right.weight))).reshape(2, -1)
+        labels = np.sort([left.first[i], left.second[i], right.first[j], right.second[j]], axis=0)
+        labels[:-1][labels[:-1] == labels[1:]] = ALWAYS  # an indicator is its own square
+        labels.sort(axis=0)
+        if (labels[1] != ALWAYS).any():
+            raise InputError("a term can multiply two variables at most; use add_factor for more")
+        product = Terms(ints(labels[3]), ints(labels[2]), left.weight[i] * right.weight[j])
+        return Expression(self.model, (product,))
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+
+    def __neg__(self) -> Expression:
+        return self * -1
+
+    def __sub__(self, other: Expression | float) -> Expression:
+        return self + -self._operand(other)
+
+    def __rsub__(self, other: float) -> Expression:
+        return -self + other
+
+    def __truediv__(self, other: float) -> Expression:
+        terms = self.terms()
+        return Expression(self.model, (terms._replace(weight=terms.weight / numbers(other, "divisors")),))
+
+    def __pow__(self, exponent: int) -> Expression:
+        if exponent not in (1, 2):
+            raise InputError(f"an expression can be squared at most, not raised to {exponent}")
+        return self * self if exponent == 2 else self
+
+    def __le__(self, other: Expression | float) -> Constraint:
+        return Constraint(self - other, "<=")
+
+    def __ge__(self, other: Expression | float) -> Constraint:
+        return Constraint(self - other, ">=")
+
+    def __eq__(self, other: Any) -> Constraint:  # type: ignore[override]
+        return Constraint(self - other, "==")
+
+
+@dataclass(frozen=True, eq=False)
+class Constraint:
+    """``expression`` compared with zero, for ``Model.add_constraint``."""
+
+    expression: Expression
+    relation: str
+
+    def __bool__(self) -> bool:
+        raise InputError("a constraint is neither true nor false; write 0 <= x <= 1 as two constraints")
+
+
+def collect(terms: Terms, label_count: int) -> Terms:
+    """Add up like terms and drop zeros. The result is ordered by ``first``, then ``second``."""
+    span = label_count + 1
+    keys, weight = merge((terms.first + np.int64(1)) * span + terms.second + 1, terms.weight)
+    keys, weight = keys[weight != 0], weight[weight != 0]
+    return Terms(ints(keys // span - 1), ints(keys % span - 1), floats(weight))

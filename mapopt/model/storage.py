@@ -1,0 +1,161 @@
+"""A model's content as flat arrays, and its evaluation on an assignment.
+
+Labels are numbered through the whole model: label ``k`` of variable ``v`` is ``start[v] + k``.
+Every number here is in the user's sense and units.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from mapopt.arrays import Array, Floats, Ints, Mask, Offsets, floats, ints, lengths, offsets, reduce_lists
+from mapopt.model.numbers import decimal_scales, is_whole, scale_lists
+
+ALWAYS = -1  # in place of a label: an indicator that is always 1
+ROW_TOLERANCE = 1e-12  # for rows that are not short decimals, relative to the magnitudes summed
+
+
+class Terms(NamedTuple):
+    """The sum of ``weight * [first] * [second]`` over indicators of labels. ``second`` is ALWAYS in a
+    node term, and both are in a constant."""
+
+    first: Ints
+    second: Ints
+    weight: Floats
+
+    def values(self, chosen: Mask) -> Floats:
+        return np.where(chosen[self.first] & chosen[self.second], self.weight, 0.0)
+
+
+class Factors(NamedTuple):
+    """Tables over scopes, last variable fastest. Factors may share a table through ``offset``."""
+
+    start: Offsets
+    scope: Ints
+    offset: Offsets
+    values: Floats
+
+    def entries(self, assignment: Ints, sizes: Array) -> Floats:
+        """Each factor's entry at the assignment."""
+        arity = lengths(self.start)
+        entry = np.zeros(len(arity), np.int64)
+        for position in range(arity.max(initial=0)):
+            reaching = np.flatnonzero(arity > position)
+            variable = self.scope[self.start[reaching] + position]
+            entry[reaching] = entry[reaching] * sizes[variable] + assignment[variable]
+        return self.values[self.offset + entry]
+
+
+class Groups(NamedTuple):
+    """Lists of labels, of each of which at most one may be taken."""
+
+    start: Offsets
+    label: Ints
+
+    def broken(self, chosen: Mask) -> Mask:
+        return reduce_lists(np.add, ints(chosen[self.label]), self.start, 0) > 1
+
+
+class Needs(NamedTuple):
+    """Implications: ``label`` may be taken only with ``needed``."""
+
+    label: Ints
+    needed: Ints
+
+
+class Constraints(NamedTuple):
+    """Rows ``lower <= sum of weight * [first] * [second] <= upper``.
+
+    A row of short decimals is stored times its ``scale``, a power of ten, as whole numbers that add
+    exactly, with its limits rounded inwards. Other rows have scale 0 and are stored as given.
+    """
+
+    start: Offsets
+    first: Ints
+    second: Ints
+    weight: Floats
+    lower: Floats
+    upper: Floats
+    scale: Floats
+
+    @staticmethod
+    def build(start: Offsets, terms: Terms, lower: Floats, upper: Floats) -> "Constraints":
+        scale = decimal_scales(terms.weight, start)
+        lower, upper = _whole_limit(lower, scale, np.ceil), _whole_limit(upper, scale, np.floor)
+        weight = scale_lists(terms.weight, start, scale)
+        return Constraints(start, terms.first, terms.second, weight, lower, upper, scale)
+
+    def broken(self, chosen: Mask) -> Mask:
+        values = Terms(self.first, self.second, self.weight).values(chosen)
+        use = reduce_lists(np.add, values, self.start, 0.0)
+        slack = ROW_TOLERANCE * reduce_lists(np.add, np.abs(values), self.start, 0.0) * (self.scale == 0)
+        return (use > self.upper + slack) | (use < self.lower - slack)
+
+
+def _whole_limit(limit: Floats, scale: Floats, inwards: np.ufunc) -> Floats:
+    scaled = limit * scale.clip(min=1)
+    # Only a limit with digits to spare can be a whole number that lost its last bit on the way.
+    snapped = np.where(is_whole(scaled / 10, 1) & (np.abs(scaled) < 2.0**46), np.rint(scaled), scaled)
+    return np.where(scale > 0, inwards(snapped), limit)
+
+
+Block = TypeVar("Block", Terms, Factors, Groups, Needs, Constraints)
+
+_NO_LISTS = offsets([0])
+NO_TERMS = Terms(ints(), ints(), floats())
+NO_FACTORS = Factors(_NO_LISTS, ints(), offsets(), floats())
+NO_GROUPS = Groups(_NO_LISTS, ints())
+NO_NEEDS = Needs(ints(), ints())
+NO_CONSTRAINTS = Constraints(_NO_LISTS, ints(), ints(), floats(), floats(), floats(), floats())
+
+
+def join(blocks: Sequence[Block], empty: Block) -> Block:
+    """The blocks one after another, as one."""
+    if len(blocks) <= 1:
+        return blocks[0] if blocks else empty
+    columns = dict(zip(empty._fields, zip(*blocks, strict=True), strict=True))
+    joined = {name: np.concatenate(parts) for name, parts in columns.items() if name != "start"}
+    if "start" in columns:
+        joined["start"] = np.concatenate([[0], *map(lengths, columns["start"])]).cumsum()
+    if "offset" in columns:
+        shifts = np.cumsum([0, *map(len, columns["values"][:-1])])
+        joined["offset"] += shifts.repeat([len(part) for part in columns["offset"]])
+    return type(empty)(**joined)
+
+
+class Content(NamedTuple):
+    """Everything that a model says. ``start`` has the first label of each variable, then their count."""
+
+    start: Offsets
+    terms: Terms
+    factors: Factors
+    groups: Groups
+    needs: Needs
+    constraints: Constraints
+
+    def chosen(self, assignment: Ints) -> Mask:
+        """Which labels an assignment takes, with a last entry for ALWAYS."""
+        chosen = np.zeros(self.start[-1] + 1, np.bool_)
+        chosen[self.start[:-1] + assignment] = chosen[ALWAYS] = True
+        return chosen
+
+    def parts(self, assignment: Ints) -> Floats:
+        """The numbers whose sum is the objective at an assignment."""
+        chosen, terms = self.chosen(assignment), self.terms
+        taken = terms.weight[chosen[terms.first] & chosen[terms.second]]
+        return np.concatenate([taken, self.factors.entries(assignment, lengths(self.start))])
+
+    def objective(self, assignment: Ints) -> float:
+        """The objective, rounded once. It is infinite at a forbidden entry."""
+        return math.fsum(self.parts(assignment).tolist())
+
+    def satisfies(self, assignment: Ints) -> bool:
+        """Whether every conflict, implication and constraint holds."""
+        chosen = self.chosen(assignment)
+        return bool(
+            chosen[self.needs.needed[chosen[self.needs.label]]].all()
+            and not self.groups.broken(chosen).any()
+            and not self.constraints.broken(chosen).any()
+        )
