@@ -1,0 +1,5 @@
+"""Reading and writing files. Nothing here solves."""
+
+from mapopt.formats.reading import read
+
+__all__ = ["read"]

@@ -1,0 +1,169 @@
+"""Knapsack files: the layouts of Pisinger, Jooken, OR-Library, Billionnet and Soutif, and edge lists.
+
+A best value or a solution that a file carries is passed over.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+import numpy as np
+
+from mapopt.arrays import Floats, ints, starts
+from mapopt.errors import MAX_ENTRIES, MAX_VARIABLES, InputError
+from mapopt.formats.tokens import Tokens, pick, spell
+from mapopt.problems.knapsacks import Knapsack, Pairs, distinct_pairs
+
+
+def _items(tokens: Tokens) -> int:
+    return tokens.count("items", MAX_VARIABLES)
+
+
+def _skip_solution(tokens: Tokens, count: int) -> None:
+    rest = tokens.value[tokens.at : tokens.at + count]
+    if len(rest) == count and ((rest == 0) | (rest == 1)).all():
+        tokens.at += count
+
+
+def _plain(tokens: Tokens, index: int | None) -> Knapsack:
+    """``n capacity``, then ``value weight`` for each item."""
+    count, capacity = _items(tokens), tokens.numbers(1, "the capacities")
+    items = tokens.numbers(2 * count, f"the {count} items")
+    _skip_solution(tokens, count)
+    tokens.finish(f"{count} items")
+    pick(index, 1)
+    return Knapsack(items[::2], items[np.newaxis, 1::2], capacity)
+
+
+def _jooken(tokens: Tokens, index: int | None) -> Knapsack:
+    """``n``, then ``id value weight`` for each item, then the capacity."""
+    count, first = _items(tokens), tokens.at
+    items = tokens.numbers(3 * count + 1, f"the {count} items and the capacity")
+    ids, position = items[:-1:3], np.arange(count)
+    tokens.require(ids == position + (items[0] == 1), first + 3 * position, "the next item's number")
+    tokens.finish("the capacity")
+    pick(index, 1)
+    return Knapsack(items[1::3], items[np.newaxis, 2::3], items[-1:])
+
+
+def _rows(tokens: Tokens) -> tuple[Floats, Floats, Floats]:
+    """``n m best``, the values, m rows of weights, and m capacities."""
+    count, rows = _items(tokens), tokens.count("rows", MAX_VARIABLES)
+    values = tokens.numbers(1 + count, "the best value and the items' values")[1:]
+    weights = tokens.numbers(rows * count, "the weights").reshape(rows, count)
+    return values, weights, tokens.numbers(rows, "the capacities")
+
+
+def _several(tokens: Tokens, index: int | None, count: int) -> Knapsack:
+    instances = [_rows(tokens) for _ in range(count)]
+    tokens.finish("the capacities")
+    return Knapsack(*instances[pick(index, count)])
+
+
+def _soutif(tokens: Tokens, index: int | None) -> Knapsack:
+    """``n``, the values, the upper triangle, perhaps a best value, ``0``, the capacity, the weights."""
+    count = _items(tokens)
+    values = tokens.numbers(count, "the values")
+    triangle = tokens.numbers(count * (count - 1) // 2, "the pair values")
+    tokens.at += tokens.numbers_left() in (count + 3, 2 * count + 3)
+    limits = tokens.numbers(2 + count, "the 0, the capacity and the weights")
+    tokens.require(limits[:1] == 0, tokens.at - len(limits), "the 0 that stands for <=")
+    _skip_solution(tokens, count)
+    tokens.finish("the weights")
+    pick(index, 1)
+    filled, start = np.flatnonzero(triangle != 0), starts(np.arange(count - 1, -1, -1))
+    first = np.arange(count).repeat(np.diff(filled.searchsorted(start)))
+    pairs = Pairs(ints(first), ints(filled - start[first] + first + 1), triangle[filled])
+    return Knapsack(values, limits[np.newaxis, 2:], limits[1:2], pairs)
+
+
+def _edge_list(tokens: Tokens, index: int | None) -> Knapsack:
+    """``n m type``, m times ``i j value`` from 0, the weights, and one budget for each instance."""
+    count, terms = _items(tokens), tokens.count("terms", MAX_ENTRIES)
+    if not tokens.is_word(tokens.at):
+        raise tokens.unexpected("a type such as int or float", tokens.at)
+    tokens.at += 1
+    value = tokens.numbers(3 * terms, f"the {terms} terms")[2::3]
+    where = np.arange(tokens.at - 3 * terms, tokens.at, 3)
+    one, other = (tokens.whole(where + end, 0, count - 1, "an item") for end in (0, 1))
+    weights = tokens.numbers(count, "the weights")
+    budgets = tokens.numbers(max(tokens.numbers_left(), 1), "the budgets")
+    tokens.finish("the budgets")
+    budget = budgets[[pick(index, len(budgets), "budgets")]]
+    return Knapsack(np.zeros(count), weights[np.newaxis], budget, distinct_pairs(one, other, value, count))
+
+
+LAYOUTS: dict[str, Callable[[Tokens, int | None], Knapsack]] = {
+    "kp_plain": _plain,
+    "kp_jooken": _jooken,
+    "mkp_single": lambda tokens, index: _several(tokens, index, 1),
+    "mkp_orlib_multi": lambda tokens, index: _several(
+        tokens, index, tokens.count("instances", MAX_VARIABLES, 1)
+    ),
+    "qkp_soutif": _soutif,
+    "qkp_edgelist": _edge_list,
+}
+
+
+def _layout_by_lines(tokens: Tokens) -> str | None:
+    """The layout that the first lines show, if they show one."""
+    second = tokens.line_end(tokens.at)
+    third = tokens.line_end(second)
+    header, row, next_row = second - tokens.at, third - second, tokens.line_end(third) - third
+    if header == 3 and tokens.is_word(second - 1):
+        return "qkp_edgelist"
+    if header == 2 and row <= 2:
+        return "kp_plain"
+    if header == 3:
+        return "mkp_single"
+    if header == 1 and row > 3 and row == tokens.value[tokens.at]:
+        return "qkp_soutif"
+    if header == 1 and row == 3 and tokens.value[tokens.at] != 3:  # else the row may be three items' values
+        numbered = (
+            next_row == 3 and tokens.value[second] <= 1 and tokens.value[third] == tokens.value[second] + 1
+        )
+        return "kp_jooken" if numbered or tokens.value[second] == 0 else "mkp_orlib_multi"
+    return None
+
+
+def _layout_by_trial(tokens: Tokens, layouts: list[str]) -> str:
+    """The only layout that accounts for every number."""
+    first, fitting = tokens.at, []
+    for layout in layouts:
+        with suppress(InputError):
+            LAYOUTS[layout](tokens, 0)
+            fitting.append(layout)
+        tokens.at = first
+    if len(fitting) > 1:
+        raise InputError(f"the numbers fit the formats {' and '.join(fitting)}; name the one that is meant")
+    if not fitting:
+        raise tokens.error(
+            "the numbers fit no knapsack format: the file may be cut short. The simplest format is a line"
+            " 'items capacity', then a line 'value weight' for each item"
+        )
+    return fitting[0]
+
+
+def read(data: bytes, layouts: list[str], index: int | None) -> Knapsack:
+    tokens = Tokens(data)
+    tokens.skip_titles()
+    layout = layouts[0] if len(layouts) == 1 else _layout_by_lines(tokens)
+    if layout is None or layout not in layouts:
+        layout = _layout_by_trial(tokens, layouts)
+    return LAYOUTS[layout](tokens, index)
+
+
+def text(problem: Knapsack) -> str:
+    values, weights, capacity, pairs = problem.values, problem.weights, problem.capacity, problem.pairs
+    count = len(values)
+    if not len(pairs.value) and len(weights) == 1:
+        lines = [spell([count, *capacity]), *map(spell, np.column_stack([values, weights[0]]))]
+    elif not len(pairs.value):
+        lines = [f"{count} {len(weights)} 0", spell(values), *map(spell, weights), spell(capacity)]
+    elif len(weights) == 1:
+        alone, items = pairs.first == pairs.second, np.arange(count)
+        own = values + np.bincount(pairs.first[alone], pairs.value[alone], count)
+        terms = np.concatenate([np.column_stack([items, items, own]), np.column_stack(pairs)[~alone]])
+        lines = [f"{count} {len(terms)} float", *map(spell, terms), spell(weights), spell(capacity)]
+    else:
+        raise InputError("no knapsack format holds pair values with several rows; write an .opb file")
+    return "\n".join(lines) + "\n"

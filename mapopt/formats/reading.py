@@ -1,0 +1,133 @@
+"""From a path to a model: which reader a file needs, and the options that all of them share."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from numbers import Integral
+from typing import NamedTuple
+
+from mapopt.errors import InputError
+from mapopt.formats import facility, graph, knapsack, uai
+from mapopt.formats.files import AnyPath, load, suffix
+from mapopt.formats.tokens import pick
+from mapopt.model import Model
+from mapopt.problems import Clique, IndependentSet
+
+
+class Problem(NamedTuple):
+    """A named problem's layouts, and its reader, which gets the bytes, the allowed layouts and the index."""
+
+    layouts: list[str]
+    read: Callable[[bytes, list[str], int | None], Model]
+
+
+def _single(read: Callable[[bytes, list[str]], Model]) -> Callable[[bytes, list[str], int | None], Model]:
+    def checked(data: bytes, layouts: list[str], index: int | None) -> Model:
+        pick(index, 1)
+        return read(data, layouts)
+
+    return checked
+
+
+PROBLEMS = {
+    "knapsack": Problem(list(knapsack.LAYOUTS), knapsack.read),
+    "facility-location": Problem(facility.LAYOUTS, _single(facility.read)),
+    "independent-set": Problem(list(graph.LAYOUTS), _single(lambda *file: IndependentSet(graph.read(*file)))),
+    "clique": Problem(list(graph.LAYOUTS), _single(lambda *file: Clique(graph.read(*file)))),
+}
+
+# The readers of general models get the bytes and the sense.
+MODELS: dict[str, Callable[[bytes, str | None], Model]] = {
+    "uai": lambda data, sense: uai.read(data, sense, logs=False),
+    "lg": lambda data, sense: uai.read(data, sense, logs=True),
+}
+
+# How a general model's file begins, for one whose suffix does not say.
+_OPENINGS = {
+    "uai": rb"^\W*(markov|bayes)\b",
+    "opb": rb"#variable=|^\s*((min|max) ?:)?\s*[-+]?[\d.]+\s+~?x\d+\s[^\n]*;|^(min|max): *[-+]?\d+ ~?x\d",
+    "mps": rb"^rows\s*$",
+    "lp": rb"^\s*(minimi[sz]e|maximi[sz]e|min|max)\s*$",
+    "wcsp": rb"\A\s*[^\s\d]\S*([ \t]+\d+){4}\s*$",
+}
+_OPENING_BYTES = 1 << 14
+
+
+@contextmanager
+def _blaming(path: AnyPath) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(error.cause, error.path or str(path), error.line) from None
+
+
+def _named(format: str, names: list[str]) -> list[str]:
+    """The formats that a name means: it may be a family (``qkp``) or a special case (``dimacs_clique``)."""
+    wanted = format.lower().replace("-", "_").removeprefix("uai.") + "_"
+    return [name for name in names if f"{name}_".startswith(wanted) or wanted.startswith(f"{name}_")]
+
+
+def _problem_of(format: str) -> str:
+    owners = [name for name, problem in PROBLEMS.items() if _named(format, problem.layouts)]
+    if not owners:
+        known = dict.fromkeys([*MODELS, *(name for problem in PROBLEMS.values() for name in problem.layouts)])
+        raise InputError(f"there is no format {format!r}; the formats are {', '.join(known)}")
+    if len(owners) > 1:
+        raise InputError(f"a file in the format {format} needs a problem: {' or '.join(owners)}")
+    return owners[0]
+
+
+def _read_problem(data: bytes, name: str, format: str | None, index: int | None) -> Model:
+    problem = PROBLEMS.get(name.lower().replace("_", "-"))
+    if problem is None:
+        raise InputError(f"there is no problem {name!r}; the problems are {', '.join(PROBLEMS)}")
+    layouts = problem.layouts if format is None else _named(format, problem.layouts)
+    if not layouts:
+        raise InputError(f"{name} has no format {format!r}; its formats are {', '.join(problem.layouts)}")
+    return problem.read(data, layouts, index)
+
+
+def _model_format(data: bytes, path: AnyPath) -> str:
+    if suffix(path) in MODELS:
+        return suffix(path)
+    for name, opening in _OPENINGS.items():
+        if re.search(opening, data[:_OPENING_BYTES], re.IGNORECASE | re.MULTILINE):
+            return name
+    formats, problems = ", ".join(MODELS).upper(), ", ".join(PROBLEMS)
+    raise InputError(f"this is not a general model ({formats}); name its format, or its problem: {problems}")
+
+
+def read(
+    path: AnyPath,
+    problem: str | None = None,
+    *,
+    index: int | None = None,
+    evidence: AnyPath | None = None,
+    format: str | None = None,
+    sense: str | None = None,
+) -> Model:
+    """Read a general model, or a file of the named ``problem``. It may end in .gz, .xz or .bz2.
+
+    ``index`` chooses among a file's instances, from 0. ``evidence`` is a UAI evidence file. ``format``
+    overrules the detection of the format, and ``sense`` the direction of a general model's objective.
+    Raises InputError, with the file, the line and the cause.
+    """
+    if sense not in (None, "min", "max"):
+        raise InputError(f"sense must be 'min' or 'max', not {sense!r}")
+    if index is not None and not isinstance(index, Integral):
+        raise InputError(f"index must be a whole number, not {index!r}")
+    data, general = load(path), _named(format, list(MODELS)) if format else []
+    with _blaming(path):
+        if problem or (format and not general):
+            if evidence is not None:
+                raise InputError("evidence applies to general models only")
+            model = _read_problem(data, problem or _problem_of(format or ""), format or None, index)
+        else:
+            pick(index, 1)
+            model = MODELS[general[0] if general else _model_format(data, path)](data, sense)
+        if sense not in (None, model.sense):
+            raise InputError(f"this problem's sense is always {model.sense}")
+    if evidence is not None:
+        with _blaming(evidence):
+            uai.observe(model, load(evidence))
+    return model

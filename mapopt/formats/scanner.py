@@ -1,0 +1,237 @@
+"""The one pass over a file's bytes that every text format shares: bytes in, numbers out.
+
+A decimal is ``digits * 10^exponent``. Where both parts are exact in float64, one multiplication or
+division rounds correctly (Clinger 1990). Otherwise the product is formed in double-double arithmetic
+(Dekker 1971) and accepted if its error cannot change the rounding (Ziv 1991). Python converts the rest.
+"""
+
+import math
+import sys
+from fractions import Fraction
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from mapopt.arrays import Array, Floats, Offsets
+from mapopt.jit import helper, inline, kernel
+
+# The role of a byte. Those from BLANK up end a token.
+LETTER, LINE_COMMENT, BLANK, NEWLINE, COMMA, COMMENT, SYMBOL = range(7)
+# The kind of a token. That of a word or a symbol is its first byte, in lower case.
+NUMBER, UNCONVERTED, LITERAL, NEGATED_LITERAL = range(4)
+# The entries of Scan.progress.
+AT, TOKENS, LINES, HARD_NUMBERS, TIGHT_COMMA = range(5)
+
+_LINE_FEED, _RETURN, _PLUS, _MINUS, _POINT, _ZERO, _E, _X, _TILDE = b"\n\r+-.0ex~"
+_LOWER_CASE = 32
+_INFINITY = np.frombuffer(b"infinity", np.uint8)
+_FULL = 10**17  # one more digit than this would not fit 63 bits
+_EXACT_DIGITS, _EXACT_EXPONENT = 2**53, 22
+_MAX_EXPONENT = 270  # keeps every part of a double-double product clear of underflow and overflow
+_PRODUCT_ERROR = 2.0**-95  # relative, and generous
+_SPLITTER = 2.0**27 + 1
+_BYTES_PER_CALL = 1 << 22  # about 10 ms
+
+
+class Scan(NamedTuple):
+    """Each token's value and kind, and each line's first token and first byte.
+
+    A word's value is NaN. That of ``x7`` or ``~x7`` is 7, where literals are asked for.
+    """
+
+    value: Floats
+    kind: Array
+    line_token: Offsets
+    line_byte: Offsets
+    progress: Offsets
+    extremes: dict[int, bytes]  # the text of the numbers beyond the range of float64, which stay unconverted
+
+
+@cache
+def roles(blanks: bytes, comments: bytes, line_comments: bytes = b"", symbols: bytes = b"") -> Array:
+    """The role of each byte. A line comment must come first on its line, and a symbol is a whole token."""
+    role = np.full(256, LETTER, np.uint8)
+    role[: ord(" ") + 1] = BLANK
+    listed = {
+        BLANK: blanks,
+        COMMENT: comments,
+        LINE_COMMENT: line_comments,
+        SYMBOL: symbols,
+        NEWLINE: b"\r\n",
+    }
+    for name, members in listed.items():
+        role[list(members)] = name
+    role[ord(",")] = COMMA
+    return role
+
+
+@cache
+def _powers() -> Floats:
+    """Each power of ten as the nearest float64, and what that leaves."""
+    exact = [Fraction(10) ** exponent for exponent in range(-_MAX_EXPONENT, _MAX_EXPONENT + 1)]
+    return np.array([(float(power), float(power - Fraction(float(power)))) for power in exact])
+
+
+def scan(data: bytes, role: Array, literals: bool) -> Scan:
+    """Split bytes that end with a line feed into tokens. Both line arrays end with an entry for the end."""
+    text = np.frombuffer(data, np.uint8)
+    most_tokens = len(text) if literals else len(text) // 2
+    most_lines = np.count_nonzero(text <= _RETURN) + 1
+    line_token, line_byte = np.zeros(most_lines, np.int64), np.zeros(most_lines, np.int64)
+    progress = np.zeros(5, np.int64)
+    value, kind = np.empty(most_tokens), np.empty(most_tokens, np.uint8)
+    while progress[AT] < len(text):
+        stop = min(progress[AT] + _BYTES_PER_CALL, len(text))
+        _scan(text, stop, role, literals, _powers(), value, kind, line_token, line_byte, progress)
+    tokens, lines = progress[TOKENS], progress[LINES] + 1
+    found = Scan(value[:tokens], kind[:tokens], line_token[:lines], line_byte[:lines], progress, {})
+    if progress[HARD_NUMBERS]:
+        _convert_hard_numbers(data, role, found)
+    return found
+
+
+def _convert_hard_numbers(data: bytes, role: Array, found: Scan) -> None:
+    """Their values hold their positions so far."""
+    for token in np.flatnonzero(found.kind == UNCONVERTED).tolist():
+        first = end = int(found.value[token])
+        while role[data[end]] < BLANK:
+            end += 1
+        value = float(data[first:end])
+        if sys.float_info.min <= abs(value) < math.inf:
+            found.value[token], found.kind[token] = value, NUMBER
+        else:
+            found.value[token], found.extremes[token] = math.nan, data[first:end]
+
+
+@inline
+def _byte(text: Array, at: int) -> int:
+    return np.int64(text[np.uint64(at)])  # type: ignore[return-value]  # unsigned, to skip the test for at < 0
+
+
+@inline
+def _is_digit(byte: int) -> bool:
+    return np.uint8(byte - _ZERO) < 10  # type: ignore[return-value]
+
+
+@inline
+def _digits(text: Array, at: int, digits: int) -> tuple[int, int, int]:
+    """Append a run of digits. Returns its end, the number so far, and how many digits did not fit."""
+    dropped = 0
+    while _is_digit(_byte(text, at)):
+        if digits < _FULL:
+            digits = 10 * digits + _byte(text, at) - _ZERO
+        else:
+            dropped += 1
+        at += 1
+    return at, digits, dropped
+
+
+@inline
+def _sign(text: Array, at: int) -> tuple[int, int]:
+    negative = _byte(text, at) == _MINUS
+    return at + (negative | (_byte(text, at) == _PLUS)), 1 - 2 * negative
+
+
+@inline
+def _halves(value: float) -> tuple[float, float]:
+    high = _SPLITTER * value - (_SPLITTER * value - value)
+    return high, value - high
+
+
+@helper
+def _long_decimal(digits: int, exponent: int, truncated: bool, powers: Floats) -> float:
+    """The correctly rounded ``digits * 10^exponent``, or NaN where this arithmetic cannot tell."""
+    if digits == 0:
+        return 0.0
+    if abs(exponent) > _MAX_EXPONENT:
+        return np.nan
+    power, leading = powers[_MAX_EXPONENT + exponent, 0], float(digits)
+    head = leading * power
+    (upper, lower), (power_upper, power_lower) = _halves(leading), _halves(power)
+    tail = upper * power_upper - head + upper * power_lower + lower * power_upper + lower * power_lower
+    tail += leading * powers[_MAX_EXPONENT + exponent, 1] + (digits - int(leading)) * power
+    least = head + (tail - _PRODUCT_ERROR * head)
+    return least if least == head + (tail + _PRODUCT_ERROR * head + truncated * power) else np.nan
+
+
+@inline
+def _number(text: Array, first: int, powers: Floats) -> tuple[int, float]:
+    """The end and the value of the decimal that starts here. The end is ``first`` if none does."""
+    body, sign = _sign(text, first)
+    at, digits, exponent = _digits(text, body, 0)
+    truncated, count = exponent > 0, at - body
+    if _byte(text, at) == _POINT:
+        end, digits, dropped = _digits(text, at + 1, digits)
+        exponent -= end - at - 1 - dropped
+        truncated, count, at = truncated | (dropped > 0), count + end - at - 1, end
+    if count == 0:
+        return first, np.nan
+    if _byte(text, at) | _LOWER_CASE == _E:
+        body, direction = _sign(text, at + 1)
+        at, shift, _ = _digits(text, body, 0)
+        if at == body:
+            return first, np.nan
+        exponent += direction * shift
+    if digits > _EXACT_DIGITS or abs(exponent) > _EXACT_EXPONENT:
+        return at, sign * _long_decimal(digits, exponent, truncated, powers)
+    if exponent == 0:
+        return at, float(sign * digits)
+    power = powers[np.uint64(_MAX_EXPONENT + abs(exponent)), 0]
+    return at, sign * digits / power if exponent < 0 else sign * digits * power
+
+
+@inline
+def _word(text: Array, first: int, role: Array, literals: bool) -> tuple[int, float, int]:
+    """The end, value and kind of a token that is not a decimal."""
+    if role[_byte(text, first)] == SYMBOL:
+        return first + 1, np.nan, _byte(text, first)
+    negated = _byte(text, first) == _TILDE
+    if literals and _byte(text, first + negated) | _LOWER_CASE == _X:
+        end, digits, _ = _digits(text, first + negated + 1, 0)
+        if end > first + negated + 1 and role[_byte(text, end)] >= BLANK:
+            return end, float(digits), LITERAL + negated
+    body, sign = _sign(text, first)
+    end, infinite = body, True
+    while role[_byte(text, end)] < BLANK:
+        infinite &= _byte(text, end) | _LOWER_CASE == _INFINITY[min(end - body, len(_INFINITY) - 1)]
+        end += 1
+    if infinite and (end - body == 3 or end - body == len(_INFINITY)):
+        return end, sign * np.inf, NUMBER
+    return end, np.nan, _byte(text, first) | _LOWER_CASE
+
+
+@kernel
+def _scan(
+    text: Array, stop: int, role: Array, literals: bool, powers: Floats,
+    value: Floats, kind: Array, line_token: Offsets, line_byte: Offsets, progress: Offsets,
+) -> None:  # fmt: skip
+    """Continue the scan through the token that reaches ``stop``. The arrays are those of a Scan."""
+    at, tokens, lines = progress[AT], progress[TOKENS], progress[LINES]
+    while at < stop:
+        byte = _byte(text, at)
+        job = role[byte]
+        if job == BLANK:
+            at += 1
+        elif job in (LETTER, SYMBOL) or (job == LINE_COMMENT and tokens > line_token[lines]):
+            end, number = _number(text, at, powers)
+            found = NUMBER
+            if end == at or role[_byte(text, end)] < BLANK:
+                end, number, found = _word(text, at, role, literals)
+            elif number != number:
+                number, found = float(at), UNCONVERTED
+                progress[HARD_NUMBERS] += 1
+            value[np.uint64(tokens)], kind[np.uint64(tokens)] = number, found
+            at, tokens = end + (role[_byte(text, end)] == BLANK), tokens + 1
+        elif job == NEWLINE:
+            at += 1 + (byte == _RETURN and _byte(text, at + 1) == _LINE_FEED)
+            lines += 1
+            line_token[lines], line_byte[lines] = tokens, at
+        elif job == COMMA:
+            if progress[TIGHT_COMMA] == 0 and _is_digit(text[at - 1]) and _is_digit(text[at + 1]):
+                progress[TIGHT_COMMA] = at
+            at += 1
+        else:
+            while role[_byte(text, at)] != NEWLINE:
+                at += 1
+    progress[AT], progress[TOKENS], progress[LINES] = at, tokens, lines

@@ -1,0 +1,167 @@
+"""A scanned file, read a block of numbers at a time, with errors that name the line."""
+
+import math
+import re
+from collections.abc import Iterable
+
+import numpy as np
+
+from mapopt.arrays import Array, Floats, Ints, Mask, Offsets, lengths
+from mapopt.errors import MAX_MAGNITUDE, InputError, check_size
+from mapopt.formats import scanner
+
+PLAIN = scanner.roles(blanks=b';"', comments=b"#%")
+_MIXED_SEPARATORS = re.compile(rb'\d,\d+"?[ \t;]+"?[-+.\d]|\d"?[ \t;]+"?[-+]?\d+,\d|"[-+]?\d+,\d+"')
+_SHOWN = 40  # characters of a token in a message
+
+
+class Tokens:
+    """The tokens of a file. ``value`` is NaN at a word, and ``at`` is the next token to take."""
+
+    def __init__(self, data: bytes, role: Array = PLAIN, literals: bool = False) -> None:
+        self.data, self._role, self.at = data, role, 0
+        found = scanner.scan(data, role, literals)
+        self.value, self.kind, self.line_token, self.line_byte, progress, self.extremes = found
+        if progress[scanner.TIGHT_COMMA]:
+            self._refuse_decimal_commas(int(progress[scanner.TIGHT_COMMA]))
+
+    def _refuse_decimal_commas(self, comma: int) -> None:
+        """Commas may separate numbers, but not on a line where something else does."""
+        mixed = _MIXED_SEPARATORS.search(self.data, self.data.rfind(b"\n", 0, comma) + 1)
+        if mixed:
+            cause = f"the comma in {mixed[0].decode()!r} is ambiguous; write numbers as 1234.5"
+            raise InputError(cause, line=int(np.searchsorted(self.line_byte, mixed.start(), "right")))
+
+    # Where tokens are
+
+    def __len__(self) -> int:
+        return len(self.value)
+
+    def line(self, token: int) -> int:
+        """The token's line, from 0."""
+        return int(self.line_token.searchsorted(token, "right")) - 1
+
+    def line_end(self, token: int) -> int:
+        """The first token of a later line."""
+        return int(self.line_token[self.line(token) + 1]) if token < len(self) else len(self)
+
+    def rows(self) -> tuple[Offsets, Offsets]:
+        """The first token and the number of tokens of each line that has any, from ``at`` on."""
+        start = self.line_token[self.line_token.searchsorted(self.at) :]
+        width = lengths(start)
+        return start[:-1][width > 0], width[width > 0]
+
+    def is_word(self, token: int) -> bool:
+        return token < len(self) and math.isnan(self.value[token])
+
+    def text(self, token: int) -> str:
+        """The token as written, or nothing past the end."""
+        if token >= len(self):
+            return ""
+        line = self.line(token)
+        raw = self.data[self.line_byte[line] : self.line_byte[line + 1]]
+        letters, symbols = self._role < scanner.BLANK, self._role == scanner.SYMBOL
+        spaced = raw.translate(
+            np.where(letters | symbols, np.arange(256), ord(" ")).astype(np.uint8).tobytes()
+        )
+        for symbol in np.flatnonzero(symbols).tolist():
+            spaced = spaced.replace(b"%c" % symbol, b" %c " % symbol)
+        return spaced.split()[token - self.line_token[line]].decode(errors="replace")
+
+    # Errors
+
+    def error(self, cause: str, token: int | None = None) -> InputError:
+        token = min(self.at if token is None else token, len(self) - 1)
+        return InputError(cause, line=self.line(token) + 1 if token >= 0 else None)
+
+    def unexpected(self, what: str, token: int) -> InputError:
+        if token >= len(self):
+            return self.error(f"the file is cut short: expected {what}", token)
+        beyond = ", which is beyond the range of float64" * (token in self.extremes)
+        return self.error(f"expected {what}, not {self.text(token)[:_SHOWN]!r}{beyond}", token)
+
+    def require(self, fine: Mask, where: Array | int, what: str) -> None:
+        """Refuse the first token that is not fine. ``where`` has the tokens, or the first of a run."""
+        if not fine.all():
+            odd = int(fine.argmin())
+            raise self.unexpected(
+                what, int(where.flat[odd] if isinstance(where, np.ndarray) else where + odd)
+            )
+
+    def check_size(self, count: float, limit: int, what: str) -> None:
+        try:
+            check_size(count, limit, what)
+        except InputError as error:
+            raise self.error(error.cause, self.at - 1) from None
+
+    # Taking tokens
+
+    def skip_titles(self, keywords: Iterable[str] = ()) -> None:
+        """Pass the lines that start with a word, up to one that starts with a keyword."""
+        while self.is_word(self.at) and not (keywords and self.text(self.at).lower() in keywords):
+            self.at = self.line_end(self.at)
+
+    def count(self, what: str, limit: int, least: int = 0) -> int:
+        """Take the number of ``what``."""
+        value = float(self.value[self.at]) if self.at < len(self) else math.nan
+        if not (value >= least and value.is_integer()):
+            raise self.unexpected(f"the number of {what}", self.at)
+        self.at += 1
+        self.check_size(value, limit, what)
+        return int(value)
+
+    def take(self, count: int, what: str) -> Floats:
+        """Take tokens without looking at them."""
+        left = len(self) - self.at
+        if count > left:
+            raise self.error(
+                f"the file is cut short: {what} need {count:,} numbers, and {left:,} are left", len(self)
+            )
+        self.at += count
+        return self.value[self.at - count : self.at]
+
+    def numbers(self, count: int, what: str, forbidding: float = math.nan) -> Floats:
+        """Take numbers that are finite, or equal to the infinity ``forbidding``."""
+        values = self.take(count, what)
+        if count and not -MAX_MAGNITUDE <= values.min() <= values.max() <= MAX_MAGNITUDE:
+            fine = (np.abs(values) <= MAX_MAGNITUDE) | (values == forbidding)
+            self.require(fine, self.at - count, f"a finite number among {what}")
+        return values
+
+    def whole(self, where: Array, least: int, most: int, what: str) -> Ints:
+        """These tokens, which must be whole numbers in a range."""
+        values = self.value.take(where)
+        fine = (values >= least) & (values <= most) & (values == np.rint(values))
+        self.require(fine, where, f"{what} from {least} to {most}")
+        return values.astype(np.int32)
+
+    def integers(self, count: int, least: int, most: int, what: str) -> Ints:
+        """Take whole numbers in a range."""
+        self.take(count, f"the {what}s")
+        return self.whole(np.arange(self.at - count, self.at), least, most, f"a {what}")
+
+    def numbers_left(self) -> int:
+        """How many tokens come before the next word or the end."""
+        words = np.flatnonzero(self.kind[self.at :])
+        return int(words[0]) if len(words) else len(self) - self.at
+
+    def finish(self, after: str) -> None:
+        """Only free text, from a new line, may follow."""
+        if self.at < len(self) and not (self.is_word(self.at) and self.line_end(self.at - 1) == self.at):
+            raise self.unexpected(f"the end of the file after {after}", self.at)
+
+
+def pick(index: int | None, count: int, what: str = "instances") -> int:
+    """Which of a file's instances to read."""
+    if index is None and count > 1:
+        raise InputError(f"the file holds {count} {what}; choose one by an index from 0 to {count - 1}")
+    if not 0 <= (index or 0) < count:
+        raise InputError(
+            f"the file holds {count} {what[: -1 if count == 1 else None]}, so it has no index {index or 0}"
+        )
+    return index or 0
+
+
+def spell(values: Array | Iterable[float]) -> str:
+    """Numbers on one line, in the fewest digits that read back the same."""
+    return " ".join([repr(value).removesuffix(".0") for value in np.ravel(values).tolist()])  # type: ignore[arg-type]

@@ -1,0 +1,116 @@
+"""The UAI competitions' files: models, with tables of products or of their natural logs, and evidence."""
+
+import math
+
+import numpy as np
+
+from mapopt.arrays import Floats, Ints, Offsets, lengths, offsets, reduce_lists, spans, starts
+from mapopt.errors import MAX_ENTRIES, MAX_LABELS, MAX_MAGNITUDE, MAX_VARIABLES
+from mapopt.formats.tokens import Tokens
+from mapopt.jit import kernel
+from mapopt.model import Model
+
+KEYWORDS = ("markov", "bayes")
+
+
+@kernel
+def _find_scopes(value: Floats, head: Offsets) -> int:
+    """From ``head[0]`` on, find the token with each factor's arity. Returns how many scopes are whole."""
+    for factor in range(len(head) - 1):
+        at = head[factor]
+        if at >= len(value) or not 0 <= value[at] < len(value) - at or value[at] != int(value[at]):
+            return factor
+        head[factor + 1] = at + 1 + int(value[at])
+    return len(head) - 1
+
+
+def _scopes(tokens: Tokens, variables: int) -> tuple[Offsets, Ints]:
+    count = tokens.count("factors", MAX_ENTRIES)
+    head = np.full(min(count, len(tokens)) + 1, tokens.at, np.int64)
+    found = _find_scopes(tokens.value, head)
+    if found < count:
+        raise tokens.unexpected(f"the scope of factor {found} of {count}, its size first", int(head[found]))
+    tokens.at, arity = int(head[-1]), lengths(head) - 1
+    return arity, tokens.whole(spans(head[:-1] + 1, arity), 0, variables - 1, "a variable")
+
+
+def _extreme_logs(tokens: Tokens, first: int) -> dict[int, float]:
+    """The logs of entries such as 1e-2044, which float64 would turn into a forbidding zero."""
+    logs = {}
+    for token, text in tokens.extremes.items():
+        digits, _, exponent = text.lower().partition(b"e")
+        if first <= token < tokens.at and 0 < float(digits) < math.inf:
+            logs[token] = math.log(float(digits)) + float(exponent or 0) * math.log(10)
+    return logs
+
+
+def _tables(tokens: Tokens, entries: Floats, logs: bool) -> Floats:
+    """The natural logs of all tables' entries, end to end."""
+    tokens.check_size(entries.sum(), MAX_ENTRIES, "table entries")
+    first, head = tokens.at, starts(offsets(entries) + 1)
+    present = head[: min(head.searchsorted(len(tokens) - first), len(entries))]
+    wrong = np.flatnonzero(tokens.value[first + present] != entries[: len(present)])
+    if len(wrong):
+        expected = f"{entries[wrong[0]]:.0f}, the size of the table of factor {wrong[0]}"
+        raise tokens.unexpected(expected, first + int(head[wrong[0]]))
+    block = tokens.take(int(head[-1]), "the tables")
+    extreme_logs = {} if logs else _extreme_logs(tokens, first)
+    extreme = offsets(list(extreme_logs)) - first
+    block[extreme] = 1.0
+    least, most = (-math.inf, MAX_MAGNITUDE) if logs else (0.0, np.finfo(float).max)
+    if len(block) and not least <= block.min() <= block.max() <= most:
+        expected = "a finite log or -inf" if logs else "a finite table entry from 0 (logs need the format LG)"
+        tokens.require((block >= least) & (block <= most), first, expected)
+    tokens.finish("the last table")
+    is_entry = np.ones(len(block), np.bool_)
+    is_entry[present] = False
+    if not logs:
+        with np.errstate(divide="ignore"):
+            np.log(block, out=block)
+        block[extreme] = list(extreme_logs.values())
+    return block[is_entry]
+
+
+def read(data: bytes, sense: str | None, logs: bool) -> Model:
+    tokens = Tokens(data)
+    tokens.skip_titles(KEYWORDS)
+    if not tokens.is_word(tokens.at):
+        raise tokens.unexpected("MARKOV or BAYES", 0)
+    tokens.at += 1
+    sizes = tokens.integers(tokens.count("variables", MAX_VARIABLES), 1, MAX_LABELS, "label count")
+    tokens.check_size(sizes.sum(), MAX_LABELS, "labels")
+    arity, scope = _scopes(tokens, len(sizes))
+    with np.errstate(over="ignore"):
+        entries = reduce_lists(np.multiply, sizes[scope].astype(float), starts(arity), 1.0)
+    values = _tables(tokens, entries, logs)
+    model = Model(sense or "max")
+    if model.sense == "min":
+        values[values == -math.inf] = math.inf
+    model.add_variables(sizes)
+    model.add_ragged_factors(arity, scope, values)
+    return model
+
+
+def observe(model: Model, data: bytes) -> None:
+    """Forbid all but the observed labels: ``k``, then k times ``variable label``. Old files put 1 first."""
+    tokens = Tokens(data)
+    tokens.skip_titles()
+    left = tokens.numbers_left()
+    if left and left % 2 == 0 and tokens.value[tokens.at] == 1:
+        tokens.at += 1
+    count = tokens.count("observed variables", MAX_VARIABLES)
+    if count == 0:  # some files turn their evidence off this way, and keep the pairs
+        return
+    tokens.take(2 * count, f"the {count} observations")
+    tokens.finish(f"{count} observations")
+    where = np.arange(tokens.at - 2 * count, tokens.at, 2)
+    variable = tokens.whole(where, 0, model.variable_count - 1, "a variable")
+    label, size = tokens.whole(where + 1, 0, MAX_LABELS, "a label"), lengths(model.start)[variable]
+    if (label >= size).any():
+        odd = (label >= size).argmax()
+        raise tokens.unexpected(
+            f"a label of variable {variable[odd]}, from 0 to {size[odd] - 1}", where[odd] + 1
+        )
+    tables = np.full(size.sum(), math.inf if model.sense == "min" else -math.inf)
+    tables[starts(size)[:-1] + label] = 0.0
+    model.add_ragged_factors(np.ones(count, np.int32), variable, tables)

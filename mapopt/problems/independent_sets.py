@@ -1,0 +1,27 @@
+"""Maximum-weight independent set: every edge is a conflict."""
+
+from typing import Any
+
+from mapopt.problems.graphs import Graph, NodeChoice, from_networkx, random_graph
+
+
+class IndependentSet(NodeChoice):
+    """An independent set. ``x[node]`` is 1 when the node is in it."""
+
+    def __init__(self, graph: Graph) -> None:
+        super().__init__(graph, graph.edges)
+
+
+def independent_set(graph: Any, weight: str | None = "weight") -> IndependentSet:
+    """Choose nodes of a networkx graph, no two adjacent, of the greatest total weight.
+
+    A node without the attribute ``weight`` weighs 1. A node with a loop cannot be chosen.
+    """
+    return IndependentSet(from_networkx(graph, weight))
+
+
+def random_independent_set(
+    n: int, *, density: float = 0.1, weighted: bool = False, seed: int = 0
+) -> IndependentSet:
+    """Independent set on a random graph of n nodes, which weigh 1, or from 1 to 100."""
+    return IndependentSet(random_graph(n, density, weighted, seed))

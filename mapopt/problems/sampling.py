@@ -1,0 +1,34 @@
+"""What the generators share: checks on their parameters, and random pairs."""
+
+from numbers import Integral, Real
+
+import numpy as np
+
+from mapopt.arrays import Offsets, starts
+from mapopt.errors import MAX_ENTRIES, MAX_VARIABLES, InputError, check_size
+
+
+def seeded(seed: int, **counts: int) -> np.random.Generator:
+    """The source of random numbers for a generator, once its seed and its counts are checked."""
+    if not isinstance(seed, Integral) or seed < 0:
+        raise InputError(f"seed must be a whole number from 0, not {seed!r}")
+    for name, count in counts.items():
+        if not isinstance(count, Integral) or not 1 <= count <= MAX_VARIABLES:
+            raise InputError(f"{name} must be a whole number from 1 to {MAX_VARIABLES:,}, not {count!r}")
+    return np.random.default_rng(seed)
+
+
+def check_range(high: float, **values: float) -> None:
+    for name, value in values.items():
+        if not isinstance(value, Real) or not 0 <= float(value) <= high:
+            raise InputError(f"{name} must be from 0 to {high:g}, not {value!r}")
+
+
+def random_pairs(random: np.random.Generator, count: int, density: float) -> tuple[Offsets, Offsets]:
+    """This share of all pairs ``first < second`` below ``count``, in order."""
+    start = starts(np.arange(count - 1, 0, -1))
+    wanted = round(density * int(start[-1]))
+    check_size(wanted, MAX_ENTRIES, "pairs")
+    rank = np.sort(random.choice(start[-1], wanted, replace=False, shuffle=False))
+    first = np.searchsorted(start, rank, side="right") - 1
+    return first, rank - start[first] + first + 1
