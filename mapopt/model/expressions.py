@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from mapopt.arrays import floats, ints, merge
+from mapopt.arrays import ints
 from mapopt.errors import MAX_ENTRIES, InputError, check_size
 from mapopt.model.numbers import numbers
 from mapopt.model.storage import ALWAYS, NO_TERMS, Terms, join
@@ -106,11 +106,3 @@ class Constraint:
 
     def __bool__(self) -> bool:
         raise InputError("a constraint is neither true nor false; write 0 <= x <= 1 as two constraints")
-
-
-def collect(terms: Terms, label_count: int) -> Terms:
-    """Add up like terms and drop zeros. The result is ordered by ``first``, then ``second``."""
-    span = label_count + 1
-    keys, weight = merge((terms.first + np.int64(1)) * span + terms.second + 1, terms.weight)
-    keys, weight = keys[weight != 0], weight[weight != 0]
-    return Terms(ints(keys // span - 1), ints(keys % span - 1), floats(weight))

@@ -6,11 +6,23 @@ Every number here is in the user's sense and units.
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from mapopt.arrays import Array, Floats, Ints, Mask, Offsets, floats, ints, lengths, offsets, reduce_lists
+from mapopt.arrays import (
+    Array,
+    Floats,
+    Ints,
+    Mask,
+    Offsets,
+    floats,
+    ints,
+    lengths,
+    offsets,
+    reduce_lists,
+    starts,
+)
 from mapopt.model.numbers import decimal_scales, is_whole, scale_lists
 
 ALWAYS = -1  # in place of a label: an indicator that is always 1
@@ -25,6 +37,12 @@ class Terms(NamedTuple):
     second: Ints
     weight: Floats
 
+    def __bool__(self) -> bool:
+        return len(self.weight) > 0
+
+    def select(self, keep: Mask) -> "Terms":
+        return self if keep.all() else Terms(self.first[keep], self.second[keep], self.weight[keep])
+
     def values(self, chosen: Mask) -> Floats:
         return np.where(chosen[self.first] & chosen[self.second], self.weight, 0.0)
 
@@ -36,6 +54,13 @@ class Factors(NamedTuple):
     scope: Ints
     offset: Offsets
     values: Floats
+
+    def __bool__(self) -> bool:
+        return len(self.offset) > 0
+
+    def select(self, keep: Mask) -> "Factors":
+        arity = lengths(self.start)
+        return Factors(starts(arity[keep]), self.scope[keep.repeat(arity)], self.offset[keep], self.values)
 
     def entries(self, assignment: Ints, sizes: Array) -> Floats:
         """Each factor's entry at the assignment."""
@@ -101,7 +126,7 @@ def _whole_limit(limit: Floats, scale: Floats, inwards: np.ufunc) -> Floats:
     return np.where(scale > 0, inwards(snapped), limit)
 
 
-Block = TypeVar("Block", Terms, Factors, Groups, Needs, Constraints)
+Block = TypeVar("Block", bound=Any)  # a named tuple of flat arrays
 
 _NO_LISTS = offsets([0])
 NO_TERMS = Terms(ints(), ints(), floats())
@@ -119,7 +144,7 @@ def join(blocks: Sequence[Block], empty: Block) -> Block:
     joined = {name: np.concatenate(parts) for name, parts in columns.items() if name != "start"}
     if "start" in columns:
         joined["start"] = np.concatenate([[0], *map(lengths, columns["start"])]).cumsum()
-    if "offset" in columns:
+    if "values" in columns:
         shifts = np.cumsum([0, *map(len, columns["values"][:-1])])
         joined["offset"] += shifts.repeat([len(part) for part in columns["offset"]])
     return type(empty)(**joined)
@@ -146,6 +171,11 @@ class Content(NamedTuple):
         chosen, terms = self.chosen(assignment), self.terms
         taken = terms.weight[chosen[terms.first] & chosen[terms.second]]
         return np.concatenate([taken, self.factors.entries(assignment, lengths(self.start))])
+
+    def constants(self) -> Floats:
+        """The parts that no assignment changes."""
+        fixed = self.factors.offset[lengths(self.factors.start) == 0]
+        return np.concatenate([self.terms.weight[self.terms.first == ALWAYS], self.factors.values[fixed]])
 
     def objective(self, assignment: Ints) -> float:
         """The objective, rounded once. It is infinite at a forbidden entry."""

@@ -1,0 +1,111 @@
+"""A graph to be solved, with the best solution and bound found for it.
+
+Algorithms report to a goal. It passes solutions and bounds on to the goal that it was derived from,
+and so in the end to the run, which checks them against the user's model.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from functools import cached_property
+
+from mapopt.arrays import Ints
+from mapopt.factors.graph import Graph, Reduction
+from mapopt.factors.lowering import lower
+from mapopt.run import Run
+
+
+class Goal:
+    """On its own, a goal is a problem apart, such as one component of a larger graph.
+
+    ``cost`` is the best cost known. ``labels`` is the best solution found in this very graph, which is
+    worse than that, or None, where a reduction has dropped the best one.
+    """
+
+    def __init__(self, run: Run, graph: Graph, share: float = 1.0) -> None:
+        self.run, self.graph = run, graph
+        self.share = share  # of the run's tolerance, where the errors of several goals add up
+        self.labels: Ints | None = None
+        self.own_cost, self.bound = math.inf, -math.inf
+        self._outer_cost: Callable[[], float] = lambda: math.inf
+        self._pass_solution: Callable[[Ints, float], object] = lambda labels, cost: None
+        self._pass_bound: Callable[[float], None] = lambda bound: None
+
+    @staticmethod
+    def of(run: Run) -> Goal:
+        """The goal for the run's whole model."""
+        graph, expand = lower(run.content, run.sign)
+        goal = Goal(run, graph)
+        goal._outer_cost = lambda: run.cost
+        goal._pass_solution = lambda labels, cost: run.offer(expand(labels), cost)
+        goal._pass_bound = run.raise_bound
+        return goal
+
+    def within(self, reduction: Reduction) -> Goal:
+        """A goal for some of the solutions, such as a neighbourhood. Its bounds stay its own."""
+        goal = Goal(self.run, reduction.graph, self.share)
+        goal._outer_cost = lambda: self.cost
+        goal._pass_solution = lambda labels, cost: self.offer(reduction.expand(labels))
+        return goal
+
+    def reduced(self, reduction: Reduction) -> Goal:
+        """A goal that stands in for this one: it keeps an optimum, or none is within the cutoff."""
+        goal = self.within(reduction)
+        goal.bound, goal._pass_bound = self.bound, self.raise_bound
+        return goal
+
+    @property
+    def cost(self) -> float:
+        return min(self.own_cost, self._outer_cost())
+
+    @cached_property
+    def noise(self) -> float:
+        """The margin to take off a bound that was summed from this graph's costs."""
+        noise = self.graph.noise()
+        self.run.allow_for(noise)
+        return noise
+
+    def _tolerance(self, cost: float) -> float:
+        tolerance = self.run.tolerance(cost)
+        return tolerance if tolerance == self.run.step else max(self.run.step, tolerance * self.share)
+
+    def _beaten(self) -> float:
+        """The bound that holds once no solution is left within the cutoff."""
+        cost = self.cost
+        tolerance = self._tolerance(cost) if cost < math.inf else self.run.step
+        return cost if tolerance == self.run.step else cost - tolerance
+
+    @property
+    def cutoff(self) -> float:
+        """Only solutions that cost at most this are wanted. It includes the margin ``noise``."""
+        cost, noise = self.cost, self.noise
+        return cost - self._tolerance(cost) + noise if cost < math.inf else math.inf
+
+    def offer(self, labels: Ints) -> bool:
+        """Consider a solution, feasible or not. Returns whether it is the best one known."""
+        cost, known = self.graph.cost(labels), self.cost
+        if cost < self.own_cost:
+            self.own_cost, self.labels = cost, labels.copy()
+            self._pass_solution(labels, cost)
+        return cost < known
+
+    def raise_bound(self, bound: float) -> None:
+        """Take a valid bound on all the solutions within the cutoff, with its margin already taken off."""
+        bound = self._beaten() if bound > self.cutoff else min(bound, self._beaten())
+        if bound > self.bound:
+            self.bound = bound
+            self._pass_bound(bound)
+
+    def exhaust(self) -> None:
+        """Record that no solution is left within the cutoff."""
+        self.raise_bound(self._beaten())
+
+    @property
+    def solved(self) -> bool:
+        cost = self.cost  # two goals' sums for one solution can differ in their last digits
+        return self.bound >= self._beaten() - (0.01 * self._tolerance(cost) if cost < math.inf else 0.0)
+
+    def finished(self) -> bool:
+        """Whether to stop working on this goal."""
+        return self.solved or self.run.stopped()

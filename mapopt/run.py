@@ -1,0 +1,185 @@
+"""One call of ``solve``: its clock, its best checked solution, its best bound, and when they meet."""
+
+from __future__ import annotations
+
+import math
+import threading
+import time
+from collections.abc import Callable
+
+import numpy as np
+
+from mapopt.arrays import Floats, Ints
+from mapopt.jit import compile_seconds
+from mapopt.model import Model, Result, Trace, TracePoint
+from mapopt.model.numbers import EXACT, is_whole
+from mapopt.model.result import Status, StopReason
+from mapopt.model.storage import ALWAYS, Content
+
+TOLERANCE = 5e-10  # half of the 1e-9 that `optimal` promises; the other half is for rounding
+MAX_STEP_DECIMALS = 6  # finer steps than this are of no more use than the tolerance
+SAMPLE = 64  # so many costs usually settle a question about all of them
+QUIET_SECONDS = 0.1  # a callback hears of progress at least this often
+
+Callback = Callable[[TracePoint], object]
+
+
+def cost_step(values: Floats) -> float:
+    """A number of which all the values are multiples, or 0 if they are not short decimals."""
+    sample = values[:: max(1, len(values) // SAMPLE)]
+    for decimals in range(MAX_STEP_DECIMALS + 1):
+        if is_whole(sample, decimals).all() and is_whole(values, decimals).all():
+            for part in (sample, values):
+                whole = np.rint(part[np.isfinite(part)] * 10.0**decimals)
+                divisor = np.gcd.reduce(whole.astype(np.int64)) if (np.abs(whole) < 2.0**62).all() else 1
+                if divisor == 1:
+                    break
+            return max(1, int(divisor)) / 10.0**decimals
+    return 0.0
+
+
+class Run:
+    """Costs here are the objective without its constant, negated when maximising. Threads may share it."""
+
+    def __init__(
+        self,
+        model: Model,
+        time_limit: float | None = None,
+        gap: float = 0.0,
+        threads: int = 1,
+        seed: int = 0,
+        callback: Callback | None = None,
+    ) -> None:
+        self._started = time.perf_counter()
+        self._compiled = compile_seconds()
+        self.model, self.threads, self.rng = model, threads, np.random.default_rng(seed)
+        self.content: Content = model.content()
+        self.sign = 1.0 if model.sense == "min" else -1.0
+        self.time_limit = math.inf if time_limit is None else time_limit
+        self.wanted_gap = gap
+        self.cost, self.bound = math.inf, -math.inf
+        self.assignment: Ints | None = None
+        self.sweeps = self.clusters = 0
+        self.highs_seconds = 0.0
+        self.reason: StopReason | None = None
+        self.trace = Trace()
+        self._callback, self._heard = callback, 0.0
+        self._lock = threading.RLock()
+        self._constants = self.content.constants().tolist()
+        self._objective: float | None = None
+        self._refused = math.inf  # the least cost of a solution that held in the engine but not in the model
+        terms = self.content.terms
+        self._values = np.concatenate([terms.weight[terms.first != ALWAYS], self.content.factors.values])
+        self.step = cost_step(self._values)
+        self._noise = 0.0
+        if not math.isfinite(sum(self._constants)):
+            self.raise_bound(math.inf)
+
+    # The clock
+
+    def seconds(self) -> float:
+        return max(0.0, time.perf_counter() - self._started - (compile_seconds() - self._compiled))
+
+    def remaining(self) -> float:
+        return self.time_limit - self.seconds()
+
+    def stop(self, reason: StopReason) -> None:
+        self.reason = self.reason or reason
+
+    def stopped(self) -> bool:
+        """Whether to stop. Every loop asks this every few tens of milliseconds."""
+        seconds = self.seconds()
+        if seconds >= self.time_limit:
+            self.stop("time_limit")
+        elif self._callback and seconds > self._heard + QUIET_SECONDS:
+            self._tell(self._point())
+        return self.reason is not None
+
+    # Solutions and bounds
+
+    def tolerance(self, cost: float) -> float:
+        """By how much a solution must beat one of this cost to count as better."""
+        if self.step >= 1 and abs(cost) < EXACT * self.step:
+            return self.step
+        return max(self.step, TOLERANCE * abs(cost), self._noise)
+
+    def allow_for(self, noise: float) -> None:
+        """Near zero, accept a proof up to this rounding error, as long as it hides none of the costs."""
+        if self.step < 1 and noise > self._noise:
+            magnitude = np.abs(self._values)
+            self._noise = min(4 * noise, 1e-3 * magnitude.min(where=magnitude > 0, initial=math.inf))
+
+    def offer(self, assignment: Ints, claimed: float) -> None:
+        """Check an assignment against the model's own data, and keep it if it is the best so far."""
+        parts = self.content.parts(assignment).tolist()
+        objective = math.fsum(parts)
+        with self._lock:
+            if not (math.isfinite(objective) and self.content.satisfies(assignment)):
+                self._refused = min(self._refused, claimed)
+                return
+            cost = self.sign * math.fsum(parts + [-part for part in self._constants])
+            if cost < self.cost:
+                self.cost, self.assignment, self._objective = cost, assignment, objective
+                self._record()
+
+    def raise_bound(self, bound: float) -> None:
+        """Take a valid lower bound, from which any margin for rounding has been taken off."""
+        bound = min(bound, self._refused)
+        if self.step and abs(bound) < EXACT * self.step:
+            steps = bound / self.step
+            bound = max(bound, math.ceil(steps - abs(steps) * 2.0**-50 * (self.step != 1)) * self.step)
+        with self._lock:
+            if bound > self.bound:
+                self.bound = bound
+                self._record()
+
+    def proves(self, bound: float, cost: float) -> bool:
+        """Whether this bound leaves no room for a solution better than that cost."""
+        if cost == math.inf:
+            return bound == math.inf
+        tolerance = self.tolerance(cost)
+        return cost - bound < 0.5 * tolerance if tolerance == self.step else cost - bound <= 1.5 * tolerance
+
+    def _record(self) -> None:
+        point = self._point()
+        self.trace.append(point)
+        if self.proves(self.bound, self.cost):
+            self.reason = "proved"
+        elif (gap := point.gap) is not None and gap <= self.wanted_gap and self.wanted_gap:
+            self.stop("gap")
+        if self._callback:
+            self._tell(point)
+
+    def _tell(self, point: TracePoint) -> None:
+        with self._lock:
+            self._heard = point.seconds
+            if self._callback and self._callback(point):
+                self.stop("callback")
+
+    def _point(self) -> TracePoint:
+        return TracePoint(self.seconds(), self._user_bound(), self._objective, self.sweeps, self.clusters)
+
+    def _user_bound(self) -> float | None:
+        if self.bound >= self.cost or (self.cost - self.bound < 0.5 * self.step):
+            return self._objective
+        return math.fsum([self.sign * self.bound, *self._constants]) if math.isfinite(self.bound) else None
+
+    def result(self, method: str) -> Result:
+        proved, found = self.proves(self.bound, self.cost), self.assignment is not None
+        status: Status = (("unknown", "infeasible"), ("feasible", "optimal"))[found][proved]  # type: ignore[assignment]
+        solution = None if self.assignment is None else self.model.decode(self.assignment)
+        last = self._point()
+        return Result(
+            status=status,
+            objective=last.objective,
+            bound=last.bound,
+            sense=self.model.sense,
+            method=method,
+            stop_reason="proved" if proved else self.reason or "stalled",
+            seconds=last.seconds,
+            compile_seconds=compile_seconds() - self._compiled,
+            highs_seconds=self.highs_seconds,
+            solution=solution,
+            assignment=self.assignment,
+            trace=Trace([*self.trace, last]),
+        )
