@@ -1,5 +1,7 @@
 """Reading and writing files. Nothing here solves."""
 
+from mapopt.formats.opb_writer import write_opb
 from mapopt.formats.reading import read
+from mapopt.formats.writing import write
 
-__all__ = ["read"]
+__all__ = ["read", "write", "write_opb"]

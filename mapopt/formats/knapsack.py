@@ -77,19 +77,23 @@ def _soutif(tokens: Tokens, index: int | None) -> Knapsack:
 
 
 def _edge_list(tokens: Tokens, index: int | None) -> Knapsack:
-    """``n m type``, m times ``i j value`` from 0, the weights, and one budget for each instance."""
+    """``n m type``, m times ``i j value`` from 0, the weights, and one budget for each instance.
+
+    A number after the type is that of the rows: each has its weights, and each instance its budget for it.
+    """
     count, terms = _items(tokens), tokens.count("terms", MAX_ENTRIES)
     if not tokens.is_word(tokens.at):
         raise tokens.unexpected("a type such as int or float", tokens.at)
     tokens.at += 1
+    rows = tokens.count("rows", MAX_VARIABLES, 1) if tokens.line_end(tokens.at - 1) == tokens.at + 1 else 1
     value = tokens.numbers(3 * terms, f"the {terms} terms")[2::3]
     where = np.arange(tokens.at - 3 * terms, tokens.at, 3)
     one, other = (tokens.whole(where + end, 0, count - 1, "an item") for end in (0, 1))
-    weights = tokens.numbers(count, "the weights")
-    budgets = tokens.numbers(max(tokens.numbers_left(), 1), "the budgets")
+    weights = tokens.numbers(rows * count, "the weights").reshape(rows, count)
+    budgets = tokens.numbers(max(tokens.numbers_left() // rows, 1) * rows, "the budgets").reshape(-1, rows)
     tokens.finish("the budgets")
-    budget = budgets[[pick(index, len(budgets), "budgets")]]
-    return Knapsack(np.zeros(count), weights[np.newaxis], budget, distinct_pairs(one, other, value, count))
+    budget = budgets[pick(index, len(budgets), "budgets")]
+    return Knapsack(np.zeros(count), weights, budget, distinct_pairs(one, other, value, count))
 
 
 LAYOUTS: dict[str, Callable[[Tokens, int | None], Knapsack]] = {
@@ -109,7 +113,7 @@ def _layout_by_lines(tokens: Tokens) -> str | None:
     second = tokens.line_end(tokens.at)
     third = tokens.line_end(second)
     header, row, next_row = second - tokens.at, third - second, tokens.line_end(third) - third
-    if header == 3 and tokens.is_word(second - 1):
+    if header in (3, 4) and tokens.is_word(tokens.at + 2):
         return "qkp_edgelist"
     if header == 2 and row <= 2:
         return "kp_plain"
@@ -159,11 +163,10 @@ def text(problem: Knapsack) -> str:
         lines = [spell([count, *capacity]), *map(spell, np.column_stack([values, weights[0]]))]
     elif not len(pairs.value):
         lines = [f"{count} {len(weights)} 0", spell(values), *map(spell, weights), spell(capacity)]
-    elif len(weights) == 1:
+    else:
         alone, items = pairs.first == pairs.second, np.arange(count)
         own = values + np.bincount(pairs.first[alone], pairs.value[alone], count)
         terms = np.concatenate([np.column_stack([items, items, own]), np.column_stack(pairs)[~alone]])
-        lines = [f"{count} {len(terms)} float", *map(spell, terms), spell(weights), spell(capacity)]
-    else:
-        raise InputError("no knapsack format holds pair values with several rows; write an .opb file")
+        header = f"{count} {len(terms)} float" + f" {len(weights)}" * (len(weights) > 1)
+        lines = [header, *map(spell, terms), *map(spell, weights), spell(capacity)]
     return "\n".join(lines) + "\n"

@@ -7,7 +7,7 @@ from numbers import Integral
 from typing import NamedTuple
 
 from mapopt.errors import InputError
-from mapopt.formats import facility, graph, knapsack, uai
+from mapopt.formats import facility, graph, knapsack, mip, opb, uai, wcsp
 from mapopt.formats.files import AnyPath, load, suffix
 from mapopt.formats.tokens import pick
 from mapopt.model import Model
@@ -40,6 +40,10 @@ PROBLEMS = {
 MODELS: dict[str, Callable[[bytes, str | None], Model]] = {
     "uai": lambda data, sense: uai.read(data, sense, logs=False),
     "lg": lambda data, sense: uai.read(data, sense, logs=True),
+    "wcsp": wcsp.read,
+    "opb": opb.read,
+    "mps": lambda data, sense: mip.read(data, sense, "mps"),
+    "lp": lambda data, sense: mip.read(data, sense, "lp"),
 }
 
 # How a general model's file begins, for one whose suffix does not say.

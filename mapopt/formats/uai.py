@@ -1,16 +1,31 @@
 """The UAI competitions' files: models, with tables of products or of their natural logs, and evidence."""
 
 import math
+from itertools import pairwise
 
 import numpy as np
 
-from mapopt.arrays import Floats, Ints, Offsets, lengths, offsets, reduce_lists, spans, starts
-from mapopt.errors import MAX_ENTRIES, MAX_LABELS, MAX_MAGNITUDE, MAX_VARIABLES
-from mapopt.formats.tokens import Tokens
+from mapopt.arrays import (
+    Floats,
+    Ints,
+    Offsets,
+    ints,
+    lengths,
+    offsets,
+    owners,
+    reduce_lists,
+    spans,
+    starts,
+    sums,
+)
+from mapopt.errors import MAX_ENTRIES, MAX_LABELS, MAX_MAGNITUDE, MAX_VARIABLES, InputError
+from mapopt.formats.tokens import Tokens, spell
 from mapopt.jit import kernel
 from mapopt.model import Model
+from mapopt.model.storage import ALWAYS, NO_FACTORS, Content, Factors, join
 
 KEYWORDS = ("markov", "bayes")
+_MAX_LOG = 700  # its exponential is still within float64
 
 
 @kernel
@@ -114,3 +129,37 @@ def observe(model: Model, data: bytes) -> None:
     tables = np.full(size.sum(), math.inf if model.sense == "min" else -math.inf)
     tables[starts(size)[:-1] + label] = 0.0
     model.add_ragged_factors(np.ones(count, np.int32), variable, tables)
+
+
+def _term_factors(content: Content) -> Factors:
+    """The objective's terms, as one table for each scope that they have."""
+    first, second, weight = content.terms
+    variable = np.append(owners(content.start), ALWAYS)
+    size, first_label = np.append(lengths(content.start), 1), np.append(content.start[:-1], ALWAYS)
+    low, high = np.where(first == second, ALWAYS, np.minimum(first, second)), np.maximum(first, second)
+    possible = (low == ALWAYS) | (variable[low] != variable[high])
+    low, high = low[possible], high[possible]
+    scopes, factor = np.unique(np.column_stack([variable[low], variable[high]]), axis=0, return_inverse=True)
+    offset = starts(size[scopes].prod(axis=1))
+    entry = (low - first_label[variable[low]]) * size[variable[high]] + high - first_label[variable[high]]
+    values = sums(offset[factor.ravel()] + entry, weight[possible], offset[-1])
+    return Factors(
+        starts((scopes != ALWAYS).sum(axis=1)), ints(scopes[scopes != ALWAYS]), offset[:-1], values
+    )
+
+
+def text(model: Model, logs: bool) -> str:
+    content = model.content()
+    if model.constraint_count or len(content.groups.label) or len(content.needs.label):
+        raise InputError("a UAI file cannot hold constraints, conflicts or implications; use .opb")
+    factors, sizes = join([content.factors, _term_factors(content)], NO_FACTORS), lengths(content.start)
+    values = factors.values if model.sense == "max" else -factors.values
+    if not logs and (np.abs(values[np.isfinite(values)]) > _MAX_LOG).any():
+        raise InputError("these scores are too large for a file of products; use the suffix .LG, for logs")
+    values = values + 0.0 if logs else np.exp(values)  # adding 0.0 turns -0.0 into 0.0
+    scopes = [factors.scope[begin:end] for begin, end in pairwise(factors.start)]
+    lines = ["MARKOV", str(len(sizes)), spell(sizes), str(len(scopes))]
+    lines += [spell(np.append(len(scope), scope)) for scope in scopes]
+    for offset, entries in zip(factors.offset, (sizes[scope].prod() for scope in scopes), strict=True):
+        lines.append(f"\n{entries}\n{spell(values[offset : offset + entries])}")
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,117 @@
+"""MPS and LP files of bounded integer programs, parsed by HiGHS. An integer's labels are its values."""
+
+import re
+import tempfile
+from itertools import groupby
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mapopt.arrays import Array, Floats, Ints, floats, ints, lengths, offsets, owners, spans, starts
+from mapopt.errors import MAX_ENTRIES, MAX_LABELS, InputError, check_size
+from mapopt.model import Model
+
+MAX_VALUES = 10_000  # of one integer: each value is a label, and a term in each of the integer's rows
+_LAST_WORD = {"mps": "ENDATA", "lp": "End"}
+_OPTIONS = {
+    "log_to_console": False,
+    "small_matrix_value": 1e-12,
+    "large_matrix_value": 1e100,
+    "infinite_cost": 1e100,
+}
+
+
+class _Values(NamedTuple):
+    """The labels with a value other than 0, variable by variable."""
+
+    start: Array
+    label: Ints
+    value: Floats
+
+    def of(self, variable: Array) -> tuple[Ints, Ints, Floats]:
+        """For each such label of these variables: the variable's position, the label and its value."""
+        count = lengths(self.start)[variable]
+        check_size(count.sum(), MAX_ENTRIES, "terms")
+        position = spans(self.start[variable], count)
+        return owners(starts(count)), self.label[position], self.value[position]
+
+
+def _parse(data: bytes, suffix: str) -> Any:
+    import highspy
+
+    # HiGHS reads a file that is cut short without a word.
+    if not re.search(rb"^\s*%b\b" % _LAST_WORD[suffix].encode(), data, re.IGNORECASE | re.MULTILINE):
+        raise InputError(f"the file is cut short, or is not in this format: it lacks {_LAST_WORD[suffix]}")
+    with tempfile.TemporaryDirectory() as folder:
+        copy, log = Path(folder, f"model.{suffix}"), Path(folder, "log")
+        copy.write_bytes(data)
+        highs = highspy.Highs()
+        for option, value in (_OPTIONS | {"log_file": str(log)}).items():
+            highs.setOptionValue(option, value)
+        status = highs.readModel(str(copy))
+        highs.setOptionValue("log_file", "")
+        report = log.read_text(errors="replace").replace(str(copy), "the file")
+    # HiGHS only warns when it leaves a part of the model out.
+    complaints = re.findall(r"^(?:ERROR: *|WARNING: *(?=.*ignored))(.*)", report, re.MULTILINE)
+    if complaints or status == highspy.HighsStatus.kError:
+        raise InputError(f"cannot read it as {suffix.upper()}: {'; '.join(complaints[:2]) or 'bad syntax'}")
+    return highs.getModel()
+
+
+def _add_variables(model: Model, program: Any) -> _Values:
+    names, lower, upper = program.col_names_, floats(program.col_lower_), floats(program.col_upper_)
+    kinds = np.array([kind.name for kind in program.integrality_] or ["kContinuous"] * len(names), str)
+    whole = (kinds == "kInteger") | ((kinds == "kContinuous") & (lower == upper) & (lower == np.rint(lower)))
+    lower, upper = np.ceil(lower), np.floor(upper)
+    for bad, cause in (
+        (~whole, "is continuous or semi-continuous, and mapopt takes integers only"),
+        (~(upper < lower + MAX_VALUES), f"needs bounds that leave it {MAX_VALUES:,} values at most"),
+        (upper < lower, "has no whole value within its bounds"),
+    ):
+        if bad.any():
+            raise InputError(f"the variable {names[bad.argmax()]!r} {cause}")
+    sizes = offsets(upper - lower + 1)
+    check_size(sizes.sum(), MAX_LABELS, "labels")
+    for from_zero, run in groupby(range(len(names)), (lower == 0).tolist().__getitem__):
+        columns = list(run)
+        if from_zero:
+            model.add_variables(sizes[columns], [names[column] for column in columns])
+        else:
+            for column in columns:
+                model.add_variable(names[column], range(int(lower[column]), int(upper[column]) + 1))
+    value = spans(offsets(lower), sizes)
+    label = np.flatnonzero(value)
+    return _Values(label.searchsorted(model.start), ints(label), floats(value[label]))
+
+
+def _add_quadratic(model: Model, values: _Values, hessian: Any) -> None:
+    """HiGHS keeps one triangle of Q, and the objective has ``x Q x / 2``."""
+    row, column, weight = ints(hessian.index_), owners(offsets(hessian.start_)), floats(hessian.value_)
+    square = row == column
+    entry, label, value = values.of(row[square])
+    model.add_terms(weight[square][entry] * value**2 / 2, label)
+    entry, label, value = values.of(row[~square])
+    term, partner, partner_value = values.of(column[~square][entry])
+    model.add_terms((weight[~square][entry] * value)[term] * partner_value, label[term], partner)
+
+
+def read(data: bytes, sense: str | None, suffix: str) -> Model:
+    parsed = _parse(data, suffix)
+    program = parsed.lp_
+    model = Model(sense or ("max" if program.sense_.name == "kMaximize" else "min"))
+    values = _add_variables(model, program)
+    cost = floats(program.col_cost_)
+    model.add_terms(cost[owners(values.start)] * values.value, values.label)
+    model.add_objective(program.offset_)
+    if parsed.hessian_.dim_:
+        _add_quadratic(model, values, parsed.hessian_)
+    matrix = program.a_matrix_
+    row = ints(matrix.index_)
+    order = np.argsort(row, kind="stable")
+    entry, label, value = values.of(owners(offsets(matrix.start_))[order])
+    counts = np.bincount(row[order][entry], minlength=program.num_row_)
+    weights, names = floats(matrix.value_)[order][entry] * value, program.row_names_
+    distinct = names if len(set(names)) == len(counts) else None
+    model.add_rows(counts, weights, label, program.row_lower_, program.row_upper_, names=distinct)
+    return model
