@@ -1,0 +1,131 @@
+"""One run of HiGHS, away from the caller's thread, which stays free for the clock and for Ctrl-C.
+
+HiGHS keeps a scheduler for each calling thread and refuses to resize it. A new thread for each run can
+therefore have any number of workers, whatever else the process has solved or is solving.
+"""
+
+import math
+import os
+import pickle
+import subprocess
+import sys
+import threading
+import time
+import warnings
+from collections.abc import Callable
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+from typing import Any
+
+from mapopt.arrays import Floats
+from mapopt.highs import worker
+from mapopt.highs.program import Program
+from mapopt.run import Run
+
+# With more matrix entries, HiGHS can go for seconds without a look at its clock, so it gets a process.
+# With fewer, starting the process would often take longer than the solve.
+THREAD_ENTRIES = 30_000
+POLL_SECONDS = 0.02
+
+Listener = Callable[[str, Any], object]
+
+
+def run_highs(
+    run: Run,
+    program: Program,
+    options: dict[str, Any],
+    listen: Listener,
+    finished: Callable[[], bool],
+    start: Floats | None = None,
+) -> str:
+    """Solve, and pass the worker's messages to ``listen``, until ``finished()``. Returns the outcome."""
+    options = {"threads": int(run.threads), **options}
+    job = {**program._asdict(), "options": options, "start": start, "deadline": time.time() + run.remaining()}
+    session = _Session(job, listen)
+    try:
+        while session.outcome is None and not finished():
+            with suppress(Empty):
+                session.take(*session.messages.get(timeout=max(0.0, min(POLL_SECONDS, run.remaining()))))
+    finally:
+        session.close()
+        run.highs_seconds += session.seconds
+    if session.outcome == "stopped" and run.remaining() < POLL_SECONDS:  # the two clocks differ a little
+        run.stop("time_limit")
+    return session.outcome or "stopped"
+
+
+class _Session:
+    def __init__(self, job: dict[str, Any], listen: Listener) -> None:
+        self.messages: SimpleQueue[tuple[str, Any]] = SimpleQueue()
+        self.outcome: str | None = None
+        self.seconds, self._started = 0.0, math.inf
+        self._listen, self._cancelled = listen, threading.Event()
+        self._process = _launch() if len(job["weight"]) > THREAD_ENTRIES else None
+        self._thread = threading.Thread(target=self._work, args=[job], name="highs")
+        self._thread.start()
+
+    def _post(self, message: tuple[str, Any]) -> None:
+        if message[0] == "started":
+            self._started = time.perf_counter()
+        else:
+            self.messages.put(message)
+
+    def _work(self, job: dict[str, Any]) -> None:
+        try:
+            if self._process:
+                self._relay(self._process, job)
+            else:
+                worker.work(job, self._post, self._cancelled)
+        except Exception as error:
+            self._post(("error", error))
+        self.seconds = max(0.0, time.perf_counter() - self._started)
+
+    def _relay(self, process: Any, job: dict[str, Any]) -> None:
+        try:
+            pickle.dump(job, process.stdin)
+            process.stdin.flush()
+            while (message := pickle.load(process.stdout))[0] != "finished":
+                self._post(message)
+            self._post(message)
+        except (OSError, EOFError, pickle.UnpicklingError):
+            if not self._cancelled.is_set():
+                self._post(("died", process.wait()))
+
+    def take(self, kind: str, value: Any) -> None:
+        if kind == "error":
+            raise value
+        if kind == "died":  # most often for lack of memory, which should not cost the best answer so far
+            warnings.warn(f"HiGHS's process ended early, with status {value}", RuntimeWarning, stacklevel=1)
+            self.outcome = "died"
+        elif kind == "finished":
+            self.outcome = value
+        else:
+            self._listen(kind, value)
+
+    def close(self) -> None:
+        """Stop the work, and take what it had still sent."""
+        self._cancelled.set()
+        if self._process:
+            self._process.kill()
+        self._thread.join()
+        if self._process:
+            with suppress(OSError), self._process:  # closes the pipes, one of which may be broken
+                pass
+            self._process.wait()
+        while not self.messages.empty():
+            self.take(*self.messages.get())
+
+
+def _launch() -> subprocess.Popen[bytes]:
+    """A session of its own keeps the terminal's Ctrl-C from the process."""
+    return subprocess.Popen(
+        [sys.executable, "-P", worker.__file__],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        env={
+            **os.environ,
+            "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
+            "OPENBLAS_NUM_THREADS": "1",
+        },
+        start_new_session=True,
+    )
