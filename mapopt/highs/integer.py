@@ -119,7 +119,8 @@ def _culprits(graph: Graph, labels: Ints) -> Ints:
     if not len(broken):
         return labels
     row = broken[0]
-    label, partner, weight = (column[rows.start[row] : rows.start[row + 1]] for column in rows[1:4])
+    terms = slice(rows.start[row], rows.start[row + 1])
+    label, partner, weight = rows.label[terms], rows.partner[terms], rows.weight[terms]
     harmful = (weight > 0) == (use[row] > rows.upper[row])
     guilty = harmful == (chosen[label] & chosen[partner])
     involved = np.concatenate([label[guilty], partner[guilty]])
