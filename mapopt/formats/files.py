@@ -13,7 +13,7 @@ from mapopt.errors import InputError
 AnyPath = str | PathLike[str]
 
 MAX_BYTES = 1 << 31  # after decompression; the tokens of such a file take several times as much memory
-_BLOCK = 1 << 24
+_LEAST_BLOCK = 1 << 16
 _COMPRESSORS = {".gz": "gzip", ".xz": "lzma", ".bz2": "bz2"}
 
 
@@ -32,9 +32,10 @@ def load(path: AnyPath) -> bytes:
     blocks: list[bytes] = []
     try:
         with _open(path, "rb") as file:
-            while block := file.read(_BLOCK):
+            step = min(max(Path(path).stat().st_size, _LEAST_BLOCK), MAX_BYTES)  # a plain file is one block
+            while block := file.read(step):
                 blocks.append(block)
-                if (len(blocks) - 1) * _BLOCK + len(block) > MAX_BYTES:
+                if (len(blocks) - 1) * step + len(block) > MAX_BYTES:
                     raise InputError(f"the content is over the limit of {MAX_BYTES:,} bytes", str(path))
     except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
         raise InputError(f"cannot read it: {getattr(error, 'strerror', None) or error}", str(path)) from None

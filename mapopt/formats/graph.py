@@ -11,7 +11,8 @@ from mapopt.formats.tokens import Tokens, spell
 from mapopt.model.numbers import EXACT
 from mapopt.problems.graphs import Graph
 
-_ROLES = roles(blanks=b';"', comments=b"#%", line_comments=b"cC")
+_DIMACS_COMMENT = b"cC"
+_ROLES = roles(blanks=b';"', comments=b"#%", line_comments=_DIMACS_COMMENT)
 _EDGE, _NODE, _VERTEX = b"env"
 
 
@@ -29,6 +30,10 @@ def _ends(tokens: Tokens, first: Array, count: int) -> Ints:
 def _weights(tokens: Tokens, where: Array) -> Array:
     tokens.require(np.abs(tokens.value[where]) <= MAX_MAGNITUDE, where, "a node's weight")
     return tokens.value[where]
+
+
+def _first_bytes(tokens: Tokens) -> Array:
+    return np.frombuffer(tokens.data, np.uint8)[tokens.line_byte[:-1]]
 
 
 def _check_widths(tokens: Tokens, first: Array, fine: Array, expected: str) -> None:
@@ -71,7 +76,7 @@ def _metis(tokens: Tokens) -> Graph:
         raise tokens.unexpected("a METIS code such as 10, with one weight a node at most", body - 1)
     sized, weighed, step = int(code // 100), int(code // 10 % 10), 1 + int(code % 10)
     lines = np.arange(header + 1, len(tokens.line_token) - 1)
-    lines = lines[np.frombuffer(tokens.data, np.uint8)[tokens.line_byte[lines]] != ord("%")]
+    lines = lines[_first_bytes(tokens)[lines] != ord("%")]
     first, width = tokens.line_token[lines], lengths(tokens.line_token)[lines]
     _check_widths(tokens, first[count:], width[count:] == 0, f"for each of {count} nodes, and no more")
     first, width = first[:count] + sized + weighed, width[:count] - sized - weighed
@@ -96,6 +101,13 @@ def _edge_list(tokens: Tokens) -> Graph:
     """Lines ``u v`` with any whole numbers."""
     first, width = tokens.rows()
     _check_widths(tokens, first, width == 2, "'node node'")
+    # With no sizes to check against, a line with a named node must not pass for a title or a comment.
+    above = tokens.at - 2
+    if above >= 0 and tokens.line_token[tokens.line(above + 1)] == above and not tokens.is_word(above + 1):
+        raise tokens.unexpected("a node's number, or a title that starts with #", above)
+    named = np.flatnonzero(np.isin(_first_bytes(tokens), list(_DIMACS_COMMENT)))
+    if len(named) and named[-1] > tokens.line(tokens.at):
+        raise InputError("expected a node's number, or a comment that starts with #", line=int(named[-1]) + 1)
     ends = tokens.value[tokens.at :]
     tokens.require((np.abs(ends) < EXACT) & (ends == np.rint(ends)), tokens.at, "a node's number")
     nodes, position = np.unique(ends.astype(np.int64), return_inverse=True)
@@ -133,7 +145,7 @@ def read(data: bytes, layouts: list[str]) -> Graph:
     tokens = Tokens(data, _ROLES)
     tokens.skip_titles(["p", "e", "n"])
     if tokens.at == len(tokens) or (tokens.is_word(tokens.at) and tokens.text(tokens.at).lower() != "p"):
-        raise tokens.unexpected("a line 'p edge nodes edges', or numbered nodes", tokens.at)
+        raise tokens.error("expected a line 'p edge nodes edges', or nodes that are numbers", 0)
     if len(layouts) == 1:
         return LAYOUTS[layouts[0]](tokens)
     if tokens.is_word(tokens.at):
@@ -144,7 +156,11 @@ def read(data: bytes, layouts: list[str]) -> Graph:
     # One odd line among pairs, as in a file cut short, gets its message from the format of pairs.
     if width[0] == 2 and np.count_nonzero(width != 2) == 1 and len(width) > tokens.value[tokens.at] + 1:
         return _edge_list(tokens)
-    return _metis(tokens)
+    try:
+        return _metis(tokens)
+    except InputError as error:
+        reason = " (read as METIS, since a list of edges has two numbers on every line)"
+        raise InputError(error.cause + reason, line=error.line) from None
 
 
 def text(graph: Graph) -> str:

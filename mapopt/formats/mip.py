@@ -56,6 +56,8 @@ def _parse(data: bytes, suffix: str) -> Any:
     complaints = re.findall(r"^(?:ERROR: *|WARNING: *(?=.*ignored))(.*)", report, re.MULTILINE)
     if complaints or status == highspy.HighsStatus.kError:
         raise InputError(f"cannot read it as {suffix.upper()}: {'; '.join(complaints[:2]) or 'bad syntax'}")
+    if not highs.getNumCol():
+        raise InputError(f"cannot read it as {suffix.upper()}: it has no variables")
     return highs.getModel()
 
 

@@ -23,11 +23,12 @@ NUMBER, UNCONVERTED, LITERAL, NEGATED_LITERAL = range(4)
 # The entries of Scan.progress.
 AT, TOKENS, LINES, HARD_NUMBERS, TIGHT_COMMA = range(5)
 
-_LINE_FEED, _RETURN, _PLUS, _MINUS, _POINT, _ZERO, _E, _X, _TILDE = b"\n\r+-.0ex~"
+_LINE_FEED, _RETURN, _SPACE, _PLUS, _MINUS, _POINT, _ZERO, _E, _X, _TILDE = b"\n\r +-.0ex~"
 _LOWER_CASE = 32
 _INFINITY = np.frombuffer(b"infinity", np.uint8)
 _FULL = 10**17  # one more digit than this would not fit 63 bits
 _EXACT_DIGITS, _EXACT_EXPONENT = 2**53, 22
+_SHORT = 15  # characters; so many digits are exact
 _MAX_EXPONENT = 270  # keeps every part of a double-double product clear of underflow and overflow
 _PRODUCT_ERROR = 2.0**-95  # relative, and generous
 _SPLITTER = 2.0**27 + 1
@@ -201,6 +202,31 @@ def _word(text: Array, first: int, role: Array, literals: bool) -> tuple[int, fl
     return end, np.nan, _byte(text, first) | _LOWER_CASE
 
 
+@inline
+def _short_decimals(
+    text: Array, at: int, stop: int, powers: Floats, value: Floats, kind: Array, tokens: int
+) -> tuple[int, int]:
+    """Take a run of short decimals without exponents. They are most of a file, and get a tight loop."""
+    while at < stop:
+        body, sign = _sign(text, at)
+        end, digits, decimals = body, 0, 0
+        while _is_digit(_byte(text, end)):
+            end, digits = end + 1, 10 * digits + _byte(text, end) - _ZERO
+        if end == body:
+            break
+        if _byte(text, end) == _POINT:
+            point, end = end, end + 1
+            while _is_digit(_byte(text, end)):
+                end, digits = end + 1, 10 * digits + _byte(text, end) - _ZERO
+            decimals = end - point - 1
+        if _byte(text, end) > _SPACE or end - body > _SHORT:
+            break
+        value[np.uint64(tokens)] = sign * digits / powers[np.uint64(_MAX_EXPONENT + decimals), 0]
+        kind[np.uint64(tokens)] = NUMBER
+        at, tokens = end + (_byte(text, end) == _SPACE), tokens + 1
+    return at, tokens
+
+
 @kernel
 def _scan(
     text: Array, stop: int, role: Array, literals: bool, powers: Floats,
@@ -208,7 +234,10 @@ def _scan(
 ) -> None:  # fmt: skip
     """Continue the scan through the token that reaches ``stop``. The arrays are those of a Scan."""
     at, tokens, lines = progress[AT], progress[TOKENS], progress[LINES]
-    while at < stop:
+    while True:
+        at, tokens = _short_decimals(text, at, stop, powers, value, kind, tokens)
+        if at >= stop:
+            break
         byte = _byte(text, at)
         job = role[byte]
         if job == BLANK:

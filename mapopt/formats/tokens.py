@@ -3,6 +3,8 @@
 import math
 import re
 from collections.abc import Iterable
+from functools import cache
+from itertools import islice
 
 import numpy as np
 
@@ -13,6 +15,13 @@ from mapopt.formats import scanner
 PLAIN = scanner.roles(blanks=b';"', comments=b"#%")
 _MIXED_SEPARATORS = re.compile(rb'\d,\d+"?[ \t;]+"?[-+.\d]|\d"?[ \t;]+"?[-+]?\d+,\d|"[-+]?\d+,\d+"')
 _SHOWN = 40  # characters of a token in a message
+
+
+@cache
+def _token_pattern(role: bytes) -> re.Pattern[bytes]:
+    letters = bytes(byte for byte in range(256) if role[byte] < scanner.BLANK)
+    symbols = [re.escape(bytes([byte])) for byte in range(256) if role[byte] == scanner.SYMBOL]
+    return re.compile(b"|".join([b"[%b]+" % re.escape(letters), *symbols]))
 
 
 class Tokens:
@@ -59,14 +68,8 @@ class Tokens:
         if token >= len(self):
             return ""
         line = self.line(token)
-        raw = self.data[self.line_byte[line] : self.line_byte[line + 1]]
-        letters, symbols = self._role < scanner.BLANK, self._role == scanner.SYMBOL
-        spaced = raw.translate(
-            np.where(letters | symbols, np.arange(256), ord(" ")).astype(np.uint8).tobytes()
-        )
-        for symbol in np.flatnonzero(symbols).tolist():
-            spaced = spaced.replace(b"%c" % symbol, b" %c " % symbol)
-        return spaced.split()[token - self.line_token[line]].decode(errors="replace")
+        words = _token_pattern(self._role.tobytes()).finditer(self.data, self.line_byte[line])
+        return next(islice(words, token - self.line_token[line], None))[0].decode(errors="replace")
 
     # Errors
 

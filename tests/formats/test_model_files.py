@@ -168,6 +168,7 @@ def test_compressed_files_are_read_whole_or_refused(read, scores, monkeypatch, s
         ("* #variable= 2000000000 #constraint= 0\nmin: +1 x1;", "opb", "more than the limit"),
         (LP.replace("General\n n\n", ""), "lp", "'n' is continuous"),
         (LP.replace("-1 <= n <= 2", "n >= 0"), "lp", "'n' needs bounds"),
+        ("notes\nENDATA\n", "mps", "no variables"),
         (MPS[:-30], "mps", "cut short"),
         (MPS.replace("b cost 3 cover", "b cost 3 other"), "mps", "other"),
         ("3 4\n", None, "name its format, or its problem"),

@@ -15,7 +15,7 @@ SAVINGS = [
     lambda text: "\ufeff" + text.replace("\n", "\r\n"),
     lambda text: text.replace(" ", ","),
     lambda text: text.replace(" ", ";").upper(),
-    lambda text: "Week 3\n" + text.replace(" ", "\t").rstrip() + "\0",
+    lambda text: "Data of week 3\n" + text.replace(" ", "\t").rstrip() + "\0",
 ]
 
 
@@ -113,6 +113,10 @@ def test_a_cycle_in_metis_is_not_taken_for_a_list_of_edges(read):
         (DIMACS[:-2], "clique", "line 5: expected a line 'e node node'"),
         (DIMACS.replace("3 4", "3 5"), "clique", "line 5: expected a node from 1 to 4, not '5'"),
         (DIMACS + "n 1 2\nn 1 3\n", "clique", "only one weight"),
+        ("NA 2\n1 3\n3 4\n4 5\n", "clique", "line 1: expected a node's number"),
+        ("1 2\n2 3\ncat 3\n", "clique", "line 3: expected a node's number"),
+        ("a b\nb d\n", "clique", "nodes that are numbers"),
+        ("1 2 5\n2 3 7\n", "clique", "read as METIS"),
         ("p edge 2000000000 0\n", "clique", "more than the limit"),
         ("4 3\n1 2\n2 3\n", "clique", "cut short.*name the format snap"),
         ("4 3\n2\n1 3\n2 4\n1\n", "clique", "line 4: expected a neighbour that lists"),
