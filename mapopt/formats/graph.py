@@ -103,8 +103,10 @@ def _edge_list(tokens: Tokens) -> Graph:
     _check_widths(tokens, first, width == 2, "'node node'")
     # With no sizes to check against, a line with a named node must not pass for a title or a comment.
     above = tokens.at - 2
-    if above >= 0 and tokens.line_token[tokens.line(above + 1)] == above and not tokens.is_word(above + 1):
-        raise tokens.unexpected("a node's number, or a title that starts with #", above)
+    if above >= 0 and not tokens.is_word(above + 1):
+        title = int(tokens.line_token[tokens.line(above + 1)])
+        if title == above or not tokens.is_word(above):
+            raise tokens.unexpected("a node's number, or a title that starts with #", title)
     named = np.flatnonzero(np.isin(_first_bytes(tokens), list(_DIMACS_COMMENT)))
     if len(named) and named[-1] > tokens.line(tokens.at):
         raise InputError("expected a node's number, or a comment that starts with #", line=int(named[-1]) + 1)

@@ -115,6 +115,7 @@ def test_a_cycle_in_metis_is_not_taken_for_a_list_of_edges(read):
         (DIMACS + "n 1 2\nn 1 3\n", "clique", "only one weight"),
         ("NA 2\n1 3\n3 4\n4 5\n", "clique", "line 1: expected a node's number"),
         ("1 2\n2 3\ncat 3\n", "clique", "line 3: expected a node's number"),
+        ("about 0 2\n0 3\n", "clique", "line 1: expected a node's number"),
         ("a b\nb d\n", "clique", "nodes that are numbers"),
         ("1 2 5\n2 3 7\n", "clique", "read as METIS"),
         ("p edge 2000000000 0\n", "clique", "more than the limit"),
