@@ -1,0 +1,23 @@
+from contextlib import closing
+from importlib.util import find_spec
+
+import pytest
+
+from benchmarks.instances import GENERATED, generated
+from benchmarks.workers import Worker, run_peer
+from mapopt import solve
+
+
+@pytest.mark.parametrize(
+    ("peer", "module"),
+    [("highs", "highspy"), ("cpsat", "ortools"), ("toulbar2", "pytoulbar2"), ("toulbar2-vac", "pytoulbar2")],
+)
+def test_each_peer_proves_the_optimum_of_each_suite(peer, module):
+    if find_spec(module) is None:
+        pytest.skip(f"{module} is not installed")
+    with closing(Worker()) as worker:
+        for suite in GENERATED:
+            instance = next(each for each in generated(1) if each.suite == suite)
+            answer = worker.answer(peer, run_peer, 60.0, instance, peer)
+            best = pytest.approx(solve(instance.load(), "highs", threads=1).objective, rel=1e-6)
+            assert (answer.note, answer.proved, answer.objective, answer.bound) == ("", True, best, best)
