@@ -282,11 +282,11 @@ def _degree_among(cover: _Cover, node: int, count: int) -> int:
 def _adjacent(cover: _Cover, node: int, other: int) -> bool:
     if len(cover.matrix):
         return contains(cover.matrix[node], other)
-    return _listed(neighbours(cover.graph, node), other)
+    return is_listed(neighbours(cover.graph, node), other)
 
 
 @helper
-def _listed(ordered: Ints, wanted: int) -> bool:
+def is_listed(ordered: Ints, wanted: int) -> bool:
     low, count = 0, len(ordered)
     while count > 1:
         half = count >> 1

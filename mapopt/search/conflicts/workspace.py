@@ -1,0 +1,276 @@
+"""A weighted conflict graph that can be edited, with the worklists and the log that reductions need.
+
+Nodes are removed by a flag, and new ones get the next number. Only a new node gets new edges, so lists
+stay in order by appending. The edits of a trial can be undone.
+"""
+
+from typing import NamedTuple
+
+import numba
+import numpy as np
+
+from mapopt.arrays import Array, Floats, Ints, Mask, ints, lengths
+from mapopt.factors.covering import is_listed
+from mapopt.factors.nodes import NONE
+from mapopt.jit import helper, inline, kernel
+from mapopt.search.conflicts.packing import FREE, Packing
+
+STAGES = 5  # worklists; a node moves to the next when the rules of one fail on it
+HUB_DEGREE = 64  # a node with more neighbours is examined once a round, and not after each change
+MARGIN = 1 << 14  # spare entries that each store has at the least
+
+_NODE = np.dtype(
+    [
+        ("weight", "f8"),
+        ("first", "i8"),  # its list in the pool, which may still hold removed nodes
+        ("mark", "i8"),  # the stamp of the last search that met it
+        ("length", "i4"),
+        ("room", "i4"),
+        ("degree", "i4"),
+        ("number", "i4"),
+        ("role", "i1"),
+        ("alive", "?"),
+        ("taken", "?"),  # once removed: whether it is in the set, unless the log says otherwise
+        ("saved", "?"),  # whether the trail has it
+    ],
+    align=True,
+)
+_COUNTS = "nodes", "alive", "edges", "pool", "log", "trail", "stamp", "work", "trying"
+_TALLY = np.dtype([("gain", "f8"), *((name, "i8") for name in _COUNTS)])
+
+
+class Workspace(NamedTuple):
+    """``tally[0]`` has the sizes in use and the weight gained; ``tally[1]`` has them as a trial began."""
+
+    tally: Array
+    nodes: Array
+    trail: Array  # nodes as they were before the trial
+    pool: Ints
+    log: Ints  # pairs: if the first node is in the set, so is the second, or its complement ~node is out
+    following: Ints  # nodes by stages: the next in the worklist, itself if it is last, or NONE
+    ends: Ints  # stages by first and last
+    scratch: Ints
+    use: Floats
+
+    @staticmethod
+    def of(packing: Packing) -> "Workspace":
+        (start, neighbour), count = packing.conflicts, len(packing.label)
+        size = count + count // 2 + MARGIN // 8
+        nodes, tally = np.zeros(size, _NODE), np.zeros(2, _TALLY)
+        given = nodes[:count]
+        given["weight"], given["role"], given["alive"] = packing.weight, packing.role, True
+        given["first"], given["number"] = start[:-1], np.arange(count)
+        given["length"] = given["room"] = given["degree"] = lengths(start)
+        tally["nodes"], tally["alive"], tally["pool"], tally["edges"] = (
+            count,
+            count,
+            start[-1],
+            start[-1] // 2,
+        )
+        return Workspace(
+            tally,
+            nodes,
+            np.empty(size, _NODE),
+            _widened(neighbour, 2 * len(neighbour) + 4 * MARGIN),
+            np.empty((size + MARGIN, 2), np.int32),
+            np.full((size, STAGES), NONE, np.int32),
+            np.full((STAGES, 2), NONE, np.int32),
+            np.empty(size, np.int32),
+            packing.use,
+        )
+
+    def with_room(self) -> "Workspace":
+        """The same workspace, with each store that is ``crowded`` doubled."""
+        tally, stores = self.tally[0], {}
+        for name in "nodes", "pool", "log":
+            if 4 * tally[name] > 3 * len(getattr(self, name)):
+                for each in ("nodes", "trail", "following", "scratch") if name == "nodes" else (name,):
+                    stores[each] = _widened(getattr(self, each), 2 * len(getattr(self, each)))
+        return self._replace(**stores)
+
+    def new_edges(self, first_new: int) -> Ints:
+        """The ends of the edges of the live nodes from ``first_new`` on."""
+        ends = np.empty((self.nodes["degree"][first_new : self.tally[0]["nodes"]].sum(), 2), np.int32)
+        return ints(ends[: _list_edges(self, first_new, ends)].ravel())
+
+
+def _widened(store: Array, size: int) -> Array:
+    wider = np.empty((size, *store.shape[1:]), store.dtype)
+    wider[: len(store)] = store
+    return wider
+
+
+@inline
+def crowded(space: Workspace) -> bool:
+    tally = space.tally[0]
+    return (
+        (4 * tally.nodes > 3 * len(space.nodes))
+        | (4 * tally.pool > 3 * len(space.pool))
+        | (4 * tally.log > 3 * len(space.log))
+    )
+
+
+@numba.njit(inline="always")  # only a function that numba itself inlines can return a view
+def listed(space: Workspace, node: int) -> Ints:
+    """The node's neighbours in order, among which may be removed ones."""
+    return space.pool[space.nodes[node].first : space.nodes[node].first + space.nodes[node].length]
+
+
+@kernel
+def _list_edges(space: Workspace, first_new: int, ends: Ints) -> int:
+    count = 0
+    for node in range(first_new, space.tally[0].nodes):
+        if space.nodes[node].alive:
+            for other in listed(space, node):
+                if other < node and space.nodes[other].alive:
+                    ends[count, 0], ends[count, 1] = other, node
+                    count += 1
+    return count
+
+
+@inline
+def adjacent(space: Workspace, node: int, other: int) -> bool:
+    space.tally[0].work += 4
+    return is_listed(listed(space, node), other)
+
+
+@inline
+def fresh_stamp(space: Workspace) -> int:
+    space.tally[0].stamp += 1
+    return space.tally[0].stamp
+
+
+@helper
+def gather(space: Workspace, node: int) -> None:
+    """Put the node's live neighbours in ``scratch``. Outside a trial, its list is tidied too."""
+    record, count = space.nodes[node], 0
+    for other in listed(space, node):
+        space.scratch[count] = other
+        count += space.nodes[other].alive
+    space.tally[0].work += record.length
+    if count < record.length and not space.tally[0].trying:
+        record.length = count
+        for place in range(count):
+            space.pool[record.first + place] = space.scratch[place]
+
+
+@inline
+def enqueue(space: Workspace, stage: int, node: int) -> None:
+    if space.following[node, stage] == NONE:
+        if space.ends[stage, 0] == NONE:
+            space.ends[stage, 0] = node
+        else:
+            space.following[space.ends[stage, 1], stage] = node
+        space.following[node, stage] = space.ends[stage, 1] = node
+
+
+@inline
+def dequeue(space: Workspace, stage: int) -> int:
+    node = space.ends[stage, 0]
+    space.ends[stage, 0] = NONE if space.following[node, stage] == node else space.following[node, stage]
+    space.following[node, stage] = NONE
+    return node
+
+
+@inline
+def touch(space: Workspace, node: int) -> None:
+    """Call before changing a node: it is saved for undoing, and will be examined again."""
+    record, tally = space.nodes[node], space.tally[0]
+    if tally.trying and not record.saved:
+        space.trail[tally.trail] = record
+        tally.trail += 1
+        record.saved = True
+    if record.degree <= HUB_DEGREE:
+        enqueue(space, 0, node)
+
+
+@helper
+def remove(space: Workspace, node: int) -> None:
+    record, tally = space.nodes[node], space.tally[0]
+    touch(space, node)
+    record.alive = False
+    tally.alive -= 1
+    tally.edges -= record.degree
+    tally.work += record.length
+    for other in listed(space, node):
+        if space.nodes[other].alive:
+            touch(space, other)
+            space.nodes[other].degree -= 1
+
+
+@inline
+def take(space: Workspace, node: int) -> None:
+    """Remove a node and count it as in the set, unless the log says otherwise."""
+    remove(space, node)
+    space.nodes[node].taken = True
+    space.tally[0].gain += space.nodes[node].weight
+
+
+@inline
+def note(space: Workspace, cause: int, effect: int) -> None:
+    tally = space.tally[0]
+    space.log[tally.log, 0], space.log[tally.log, 1] = cause, effect
+    tally.log += 1
+
+
+@inline
+def add_node(space: Workspace, weight: float, room: int) -> int:
+    tally = space.tally[0]
+    node, record = tally.nodes, space.nodes[tally.nodes]
+    record.weight, record.role, record.number, record.mark = weight, FREE, node, 0
+    record.first, record.room, record.length, record.degree = tally.pool, room, 0, 0
+    record.alive, record.taken, record.saved = True, False, False
+    for stage in range(STAGES):
+        space.following[node, stage] = NONE
+    tally.nodes += 1
+    tally.alive += 1
+    tally.pool += room
+    return node
+
+
+@inline
+def append(space: Workspace, node: int, other: int) -> None:
+    """Add one end of an edge. A full list moves to the end of the pool, with twice the room."""
+    record, tally = space.nodes[node], space.tally[0]
+    touch(space, node)
+    if record.length == record.room:
+        count = 0
+        for each in listed(space, node):
+            space.pool[tally.pool + count] = each
+            count += space.nodes[each].alive
+        tally.work += record.length
+        record.first, record.length, record.room = tally.pool, count, 2 * count + 2
+        tally.pool += record.room
+    space.pool[record.first + record.length] = other
+    record.length += 1
+    record.degree += 1
+
+
+@inline
+def begin_trial(space: Workspace) -> None:
+    space.tally[1] = space.tally[0]
+    space.tally[0].trying = True
+
+
+@inline
+def end_trial(space: Workspace, keep: bool) -> None:
+    """Keep or undo the trial's edits. The worklists must be empty."""
+    now, before = space.tally[0], space.tally[1]
+    for place in range(now.trail):
+        node = space.trail[place].number
+        space.nodes[node].saved = False
+        if not keep:
+            space.nodes[node] = space.trail[place]
+    now.trail = now.trying = 0
+    if not keep:
+        before.stamp, before.work = now.stamp, now.work
+        space.tally[0] = before
+
+
+@kernel
+def replay(log: Ints, taken: Mask) -> None:
+    """Extend an independent set of the nodes that are left to the nodes that were removed."""
+    for entry in range(len(log) - 1, -1, -1):
+        if taken[log[entry, 0]]:
+            effect = log[entry, 1]
+            taken[max(effect, ~effect)] = effect >= 0
