@@ -22,11 +22,12 @@ from mapopt.goal import Goal
 from mapopt.highs.formulation import baseline_formulation
 from mapopt.highs.integer import branch_and_bound
 from mapopt.highs.program import Program
+from mapopt.model.numbers import EXACT
 from mapopt.model.storage import NO_FACTORS
 from mapopt.run import Run
 
 HANDOVER_SECONDS = 0.5  # HiGHS's clock starts once its process has the model
-RESOLUTION = 7  # the decimals that toulbar2 keeps of real costs, as it does for its own UAI files
+RESOLUTION = 7  # the decimals kept of real costs, as toulbar2 does when it reads a UAI file
 PAIRWISE_CLIQUE = 50  # toulbar2 propagates conflicts best as tables, but their number grows as the square
 
 
@@ -80,6 +81,31 @@ def cpsat(model: Model, limit: float, started: Callable[[], None]) -> Answer:
     lowered, sat = _Lowered(model), cp_model.CpModel()
     formulation = baseline_formulation(lowered.graph)
     program = formulation.program()
+    x = _write_program(sat, program)
+    scale = 1 if lowered.run.step else 10**RESOLUTION  # CP-SAT's own scaling of real costs is too coarse
+    sat.minimize(cp_model.LinearExpr.weighted_sum(x, _whole(np.rint(scale * lowered.units(program.cost)))))
+
+    solver = cp_model.CpSolver()
+    solver.parameters.num_workers, solver.parameters.linearization_level = 1, 2
+    solver.parameters.max_time_in_seconds = limit
+    started()
+    before = time.perf_counter()
+    status = solver.solve(sat)
+    seconds = time.perf_counter() - before
+    if status == cp_model.MODEL_INVALID:
+        raise ValueError(sat.validate())
+    found = status in (cp_model.OPTIMAL, cp_model.FEASIBLE)
+    labels = formulation.decode(np.array(list(solver.response_proto.solution))) if found else None
+    bound = solver.best_objective_bound / scale if found else -math.inf
+    return lowered.answer(
+        seconds, status in (cp_model.OPTIMAL, cp_model.INFEASIBLE), labels, bound, program.constant
+    )
+
+
+def _write_program(sat: Any, program: Program) -> list[Any]:
+    """Add the columns and the rows, and return the columns."""
+    from ortools.sat.python import cp_model
+
     x = [sat.new_bool_var("") for _ in program.cost]
     sat.add_bool_and([~x[column] for column in np.flatnonzero(~program.live)])
     if program.constant == math.inf:
@@ -100,27 +126,8 @@ def cpsat(model: Model, limit: float, started: Callable[[], None]) -> Answer:
                 logical[counts](literals)
                 continue
         total = cp_model.LinearExpr.weighted_sum([x[column] for column in columns], weights)
-        sat.add_linear_constraint(
-            total, math.ceil(max(low, cp_model.INT_MIN)), math.floor(min(high, cp_model.INT_MAX))
-        )
-    cost = lowered.units(program.cost)
-    sat.minimize(cp_model.LinearExpr.weighted_sum(x, _whole(cost) if lowered.run.step else cost.tolist()))
-
-    solver = cp_model.CpSolver()
-    solver.parameters.num_workers, solver.parameters.linearization_level = 1, 2
-    solver.parameters.max_time_in_seconds = limit
-    started()
-    before = time.perf_counter()
-    status = solver.solve(sat)
-    seconds = time.perf_counter() - before
-    if status == cp_model.MODEL_INVALID:
-        raise ValueError(sat.validate())
-    found = status in (cp_model.OPTIMAL, cp_model.FEASIBLE)
-    labels = formulation.decode(np.array(list(solver.response_proto.solution))) if found else None
-    bound = solver.best_objective_bound if found else -math.inf
-    return lowered.answer(
-        seconds, status in (cp_model.OPTIMAL, cp_model.INFEASIBLE), labels, bound, program.constant
-    )
+        sat.add_linear_constraint(total, math.ceil(max(low, -EXACT)), math.floor(min(high, EXACT)))
+    return x
 
 
 def _program_rows(program: Program) -> Iterator[tuple[list[int], list[int], float, float]]:
@@ -195,7 +202,8 @@ class _Network:
     def table(self, scope: Any, cost: Floats) -> None:
         if cost.min() == math.inf:
             raise self.network.Contradiction
-        self.network.AddFunction([int(variable) for variable in scope], self.units(cost).ravel().tolist())
+        if cost.any():
+            self.network.AddFunction([int(variable) for variable in scope], self.units(cost).ravel().tolist())
 
     def place(self, label: int) -> tuple[int, int]:
         variable = int(self.nodes.owner[label])

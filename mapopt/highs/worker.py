@@ -1,8 +1,8 @@
 """The only code that calls HiGHS. It runs on a thread, or as a script in a process that can be killed.
 
 As a script it must start quickly, so it imports nothing from mapopt, and takes and sends plain types.
-A message is a kind and a value: ``started``; ``solution`` and ``bound`` as they improve; ``duals`` and
-``objective`` after an LP; and last ``finished``, with ``optimal``, ``infeasible``, ``stopped`` or ``failed``.
+A message is a kind and a value: ``started``; ``solution`` and ``bound`` as they improve; ``duals`` after
+an LP; and last ``finished``, with ``optimal``, ``infeasible``, ``stopped`` or ``failed``.
 """
 
 import math
