@@ -1,0 +1,106 @@
+"""A search for good solutions that solves one small core of a program after another.
+
+Good solutions differ from the linear relaxation's mostly in variables of small reduced cost (Puchinger,
+Raidl and Pferschy 2010). A core is a random draw that favours those, and the other variables stay as
+they are in the current solution. Cores grow or shrink so that about half of them are solved in full.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from mapopt.arrays import Floats, Ints, Mask
+from mapopt.factors.graph import Graph
+from mapopt.search.linear.branching import Branching, fits
+from mapopt.search.linear.program import Program
+
+FIRST_SIZE = 20  # variables in a core, beyond one for every two rows: solved in a fraction of a millisecond
+FIRST_EFFORT, MAX_EFFORT = 300_000, 4_000_000  # nanoseconds for a core; many small ones beat a few large
+EFFORT_GROWTH = 1.2  # from core to core
+SET_UP_WORK = 150_000  # nanoseconds of array operations for a core
+SPREAD = 0.4, 1.0  # the range of the deviation of the noise on the logarithms of reduced costs
+FLOOR = 0.5  # of the reduced cost at the edge of a first core: smaller differences say nothing
+DISSENT = 0.3  # scales the reduced costs that the current solution goes against, as likely mistakes
+PATIENCE = 200  # cores without a gain before starting afresh, at the least
+
+
+class CoreSearch:
+    """Has the ``advance`` of a ``Prover``, but proves nothing and never ends."""
+
+    def __init__(self, program: Program, rng: np.random.Generator) -> None:
+        self._program, self._rng, self._root = program, rng, Branching.of(program)
+        self._values: Mask = program.cost < 0
+        self._cutoff = math.inf
+        self._size = FIRST_SIZE + len(program.lower) / 2
+        self._effort = float(FIRST_EFFORT)
+        self.cost = math.inf  # of the current solution
+        self.work_done = self._pause_at = 0.0
+        self._steps = self._run()
+
+    def advance(self, cutoff: float, work: float) -> Ints | None:
+        self._cutoff, self._pause_at = min(cutoff, self._cutoff), self.work_done + max(work, 1)
+        return next(self._steps, None)
+
+    def suggest(self, labels: Ints) -> None:
+        """Go on from this feasible solution of the graph, if it is better than the current one."""
+        values = labels[self._program.variable] & 1 == 1
+        cost = self._program.constant + float(self._program.cost[values].sum())
+        if cost < self.cost:
+            self._values, self.cost = values, cost
+
+    def _run(self) -> Iterator[Ints | None]:
+        while (reduced := self._root.relax(self._pause_at - self.work_done)) is None:
+            self.work_done = self._pause_at
+            yield None
+        self.work_done = self._root.work_done
+        while len(reduced):
+            if self.cost == math.inf:
+                self._values = reduced < 0
+            cores = last_gain = 0
+            while cores < max(last_gain + PATIENCE, 2 * last_gain):
+                before, cores = self.cost, cores + 1
+                yield from self._solve(self._draw(reduced))
+                last_gain = cores if self.cost < before else last_gain
+            self.cost = math.inf
+
+    def _draw(self, reduced: Floats) -> Mask:
+        doubt = np.abs(reduced)
+        edge = min(len(doubt) - 1, FIRST_SIZE + len(self._program.lower))
+        doubt += FLOOR * np.partition(doubt, edge)[edge] or doubt.mean() or 1.0
+        doubt *= self._rng.lognormal(0.0, self._rng.uniform(*SPREAD), len(doubt))
+        doubt[self._values != (reduced < 0)] *= DISSENT
+        free = np.zeros(len(doubt), np.bool_)
+        free[doubt.argsort()[: int(self._size)]] = True
+        return free
+
+    def _solve(self, free: Mask) -> Iterator[Ints | None]:
+        """Search one core for better solutions, and adapt the size of the next."""
+        core = Branching.of(self._program.restricted(free, self._values))
+        self.work_done += SET_UP_WORK
+        start = self.work_done
+        while core.work_done < self._effort and core.bound < math.inf:
+            if self.work_done >= self._pause_at:
+                yield None
+            work = min(self._effort - core.work_done, self._pause_at - self.work_done)
+            labels = core.advance(self._root.below(self.cost), work)
+            self.work_done = start + core.work_done
+            if labels is not None:
+                self.suggest(labels)
+                if core.cost <= self._cutoff:
+                    self.cost = min(self.cost, core.cost)
+                    self._cutoff = self._root.below(self.cost)
+                    yield labels
+        if self.work_done >= self._pause_at:
+            yield None
+        # A core that took next to no work was far too small.
+        growth = 2.0 if core.work_done < self._effort / 16 else 0.5 if core.bound == math.inf else -1.0
+        self._size = min(max(self._size + growth, 1.0), len(free))
+        self._effort = min(MAX_EFFORT, EFFORT_GROWTH * self._effort)
+
+
+def core_search(graph: Graph, rng: np.random.Generator) -> CoreSearch | None:
+    """The search of cores, for the graphs that ``simplex_prover`` takes."""
+    return CoreSearch(Program.of(graph), rng) if fits(graph) else None
