@@ -1,0 +1,6 @@
+"""``python -m mapopt``."""
+
+from mapopt.cli import main
+
+if __name__ == "__main__":
+    main()

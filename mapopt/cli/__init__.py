@@ -1,0 +1,69 @@
+"""The command line. Modules here import the library inside functions, so that ``--help`` is quick."""
+
+import io
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from mapopt import __version__
+from mapopt.cli.commands import INTERRUPTED, REFUSED, new_app
+from mapopt.cli.comparing import compare
+from mapopt.cli.generating import generate
+from mapopt.cli.solving import add_solving_commands
+from mapopt.cli.terminal import announcing_compilation, plain
+from mapopt.errors import InputError
+
+PROBLEMS = {
+    "knapsack": "Choose items within capacities, with or without pair values.",
+    "facility-location": "Open facilities, and serve each customer from one.",
+    "independent-set": "Find the heaviest set of nodes with no edge among them.",
+    "clique": "Find the heaviest set of nodes that are all joined.",
+}
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"mapopt {__version__}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Combinatorial optimization by message passing on constrained Markov random fields."""
+
+
+def _compile() -> None:
+    """Compile all the kernels now, so that no solve has to."""
+    from mapopt.warmup import compile_all
+
+    with announcing_compilation():
+        compile_all()
+    print("All kernels are compiled.")
+
+
+def _app() -> typer.Typer:
+    app = new_app()
+    app.callback()(_root)
+    add_solving_commands(app, PROBLEMS)
+    app.command()(compare)
+    app.command(add_help_option=False, context_settings={"ignore_unknown_options": True})(generate)
+    app.command("compile")(_compile)
+    return app
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command, and exit with its status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name may not fit the terminal's encoding
+    try:
+        _app()(arguments, prog_name="mapopt")
+    except (InputError, OSError, MemoryError) as error:
+        print(f"mapopt: {plain(str(error) or 'out of memory')}", file=sys.stderr)
+        sys.exit(REFUSED)
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)

@@ -1,0 +1,101 @@
+"""``mapopt compare``."""
+
+import csv
+import json
+import sys
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import mapopt
+from mapopt.cli.commands import INTERRUPTED, Format, Index, Json, Seed, Sense
+from mapopt.cli.terminal import announcing_compilation, live_line, number, percent, plain
+from mapopt.errors import InputError
+
+Record = dict[str, Any]
+
+UNWRAPPED = 10_000  # columns: a table that is too wide must not have its digits cut
+LEGEND = "> highs did not prove, so the true speed-up is larger.  < this method did not.  ? neither did."
+
+
+def compare(
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...")],
+    problem: Annotated[str | None, typer.Option(metavar="P", help="The problem that the files hold.")] = None,
+    methods: Annotated[str, typer.Option(metavar="M,M", help="The methods to run.")] = "auto,highs",
+    time_limit: Annotated[float, typer.Option(metavar="S", help="Seconds for each solve.")] = 60.0,
+    threads: Annotated[int, typer.Option(metavar="N", help="Threads for each solve.")] = 1,
+    seed: Seed = 0,
+    index: Index = None,
+    sense: Sense = None,
+    format: Format = None,
+    as_json: Json = False,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
+) -> None:
+    """Run several methods on each file, and time them against HiGHS."""
+    from mapopt.compare import BASELINE
+    from mapopt.compare import compare as run
+
+    if as_json and as_csv:
+        raise InputError("choose one of --json and --csv")
+    names, records = [name.strip() for name in methods.split(",")], []
+    printer = _print_json if as_json else _print_csv if as_csv else partial(_print_table, baseline=BASELINE)
+    try:
+        with announcing_compilation(), live_line() as show:
+            # All are read first, so that a bad file shows before the others' time is spent.
+            models = [mapopt.read(file, problem, index=index, sense=sense, format=format) for file in files]
+            for file, model in zip(files, models, strict=True):
+                callback = show and partial(_show, show, file)
+                entries = run(
+                    model, names, time_limit=time_limit, threads=threads, seed=seed, callback=callback
+                )
+                records += [{"file": str(file)} | entry.to_dict() for entry in entries.values()]
+                if records[-1]["stop_reason"] == "interrupted":
+                    raise typer.Exit(INTERRUPTED)
+    finally:
+        if records:
+            printer(records)
+
+
+def _show(show: Callable[[str, Any], None], file: Path, method: str, point: Any) -> None:
+    show(f"{method} on {file.name}", point)
+
+
+def _print_json(records: list[Record]) -> None:
+    print(json.dumps({"results": records}, allow_nan=False))
+
+
+def _print_csv(records: list[Record]) -> None:
+    writer = csv.DictWriter(sys.stdout, list(records[0]), lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(records)
+
+
+def _print_table(records: list[Record], baseline: str) -> None:
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    figures = (Column(name, justify="right") for name in ("objective", "bound", "gap", "seconds", "speed-up"))
+    table = Table("file", "method", "status", *figures, box=None, pad_edge=False)
+    raced = {record["file"] for record in records if record["method"] == baseline}
+    marks = [
+        _speedup(each) if each["file"] in raced and each["method"] != baseline else "" for each in records
+    ]
+    for record, mark in zip(records, marks, strict=True):
+        words = plain(record["file"]), record["method"], record["status"]
+        values = number(record["objective"]), number(record["bound"]), percent(record["gap"])
+        table.add_row(*map(Text, (*words, *values, f"{record['seconds']:.3f}", mark)))
+    Console(width=UNWRAPPED).print(table)
+    if any(mark.startswith(("<", ">", "?")) for mark in marks):
+        print(f"\n{LEGEND}")
+
+
+def _speedup(record: Record) -> str:
+    if (speedup := record["speedup"]) is None:
+        return "?"
+    return record["speedup_relation"].strip("=") + (
+        f"{speedup:.3g}x" if speedup < 100 else f"{speedup:,.0f}x"
+    )

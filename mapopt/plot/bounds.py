@@ -1,0 +1,95 @@
+"""The bound and the best solution against time."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from os import PathLike
+from typing import TYPE_CHECKING, Protocol
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from mapopt.model import TracePoint
+
+SIZE = 7.0, 4.2  # inches
+DOTS_PER_INCH = 150
+LOG_SPAN = 30  # times that spread over more than this factor get a logarithmic axis
+EARLY_SHARE = 0.25  # of a line's points: these first ones may run off the picture
+FAR = 5  # but only if they make the range this many times as wide
+
+
+class Traced(Protocol):
+    @property
+    def trace(self) -> Sequence[TracePoint]: ...
+
+
+def plot_bounds(
+    results: Traced | Iterable[Traced] | Mapping[str, Traced],
+    path: str | PathLike[str] | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw one result, a list of them, or a dict from names to results, and return the axes.
+
+    With ``path`` the figure is saved, in the format of its suffix, and pyplot is not touched. With
+    neither ``path`` nor ``ax`` it is a new pyplot figure, ready to be shown.
+    """
+    ax = _new_axes(managed=path is None) if ax is None else ax
+    named, lines, series = _named(results), [], []
+    for number, (name, result) in enumerate(named):
+        for field, words, style in ("objective", "best solution", "-"), ("bound", "bound", "--"):
+            known = [
+                (point.seconds, value)
+                for point in result.trace
+                if (value := getattr(point, field)) is not None
+            ]
+            if known:
+                series.append(np.array(known).T)
+                label, colour = f"{name}: {words}" if name else words, f"C{number}"
+                lines += ax.step(
+                    *series[-1], style, where="post", color=colour, label=label, marker="o", markevery=[-1]
+                )
+    ax.set(xlabel="seconds", ylabel="objective")
+    ax.grid(alpha=0.3)
+    if lines:
+        _frame(ax, series)
+        # Names are set afterwards, since a legend hides those that begin with "_" and reads "$" as maths.
+        legend = ax.legend(lines, ["line"] * len(lines))
+        for text, line in zip(legend.get_texts(), lines, strict=True):
+            text.set(text=line.get_label(), parse_math=False)
+    if path is not None:
+        ax.figure.figure.savefig(path, dpi=DOTS_PER_INCH)
+    return ax
+
+
+def _named(results: Traced | Iterable[Traced] | Mapping[str, Traced]) -> list[tuple[str, Traced]]:
+    if isinstance(results, Mapping):
+        return [(str(name), result) for name, result in results.items()]
+    listed = list(results) if isinstance(results, Iterable) else [results]
+    names = [str(getattr(result, "method", "")) for result in listed]
+    if len(set(names)) < len(names):
+        names = [f"{name or 'run'} {number}" for number, name in enumerate(names, 1)]
+    return list(zip(names, listed, strict=True))
+
+
+def _new_axes(managed: bool) -> Axes:
+    if managed:
+        from matplotlib import pyplot
+
+        return pyplot.figure(figsize=SIZE, layout="constrained").add_subplot()
+    from matplotlib.figure import Figure
+
+    return Figure(figsize=SIZE, layout="constrained").add_subplot()
+
+
+def _frame(ax: Axes, series: list[np.ndarray]) -> None:
+    """Choose scales in which neither a long run nor a wild first value flattens the rest."""
+    seconds, values = np.concatenate(series, axis=1)
+    if seconds.max() > LOG_SPAN * seconds.min() > 0:
+        ax.set_xscale("log")
+    later = np.concatenate([line[1, int(EARLY_SHARE * line.shape[1]) :] for line in series])
+    low, high, span = later.min(), later.max(), np.ptp(later)
+    if np.ptp(values) > FAR * span > 0:
+        ax.set_ylim(max(values.min(), low - span) - span / FAR, min(values.max(), high + span) + span / FAR)
+    ax.ticklabel_format(axis="y", useOffset=False)
