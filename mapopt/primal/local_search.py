@@ -9,6 +9,7 @@ from mapopt.arrays import Floats, Ints, ints
 from mapopt.factors.graph import Graph
 from mapopt.primal.elite import Elite
 from mapopt.primal.general import GeneralWalker
+from mapopt.primal.packing import PackingWalker, suits
 from mapopt.primal.walker import CALL_WORK, Schedule, Walker
 
 LEAST_POLISH = 50  # work for each entry of the graph, without which a polish would seldom end feasible
@@ -85,7 +86,7 @@ class LocalSearch:
 
     @cached_property
     def _polisher(self) -> Walker:
-        return GeneralWalker(self._graph, self._rng)
+        return (PackingWalker if suits(self._graph) else GeneralWalker)(self._graph, self._rng)
 
     @cached_property
     def _explorer(self) -> Walker:
