@@ -12,13 +12,12 @@ import numpy as np
 from mapopt.arrays import Floats, Ints, ints
 from mapopt.factors.graph import Graph
 from mapopt.primal.elite import Elite
-from mapopt.primal.layout import Layout
+from mapopt.primal.layout import Layout, typical
 from mapopt.primal.moves import Costs, Loads, Marks, State
 from mapopt.primal.steps import DESCEND, FOLLOW, RANK, SCALARS, SWEEP, TABU, Lookout, walk
 from mapopt.primal.trail import Trail
-from mapopt.primal.walker import Schedule, Walker
+from mapopt.primal.walker import DESCENT_ROUNDS, FOREVER, Portfolio, Schedule, Walker
 
-FOREVER = 1 << 60
 REPAIR_ROUNDS = 200  # sweeps after which a repair is given up
 REPAIR_RATE = 1.4  # prices double in two sweeps
 SWAP_PATIENCE = 12  # tabu steps that let a polish find swaps
@@ -67,9 +66,7 @@ class GeneralWalker(Walker):
         self.now["unit"] = self._unit = _typical_change(graph)
         crowding = max(1.0, len(sides.slots.weight) / max(1, size - graph.variable_count))
         self._first_prices = self._unit / sides.grain / crowding
-        self._episodes = 0
-        self._spent = {SWEEP: 0.0, TABU: 0.0}
-        self._wins = {SWEEP: 1.0, TABU: 1.0}
+        self._portfolio = Portfolio([self._tabu_search, self._anneal])
 
     def twin(self) -> "GeneralWalker":
         return GeneralWalker(self._graph, self.rng, self._layout)
@@ -78,7 +75,7 @@ class GeneralWalker(Walker):
         return self._state.trail.best.copy() if self.now["best"] < math.inf else None
 
     def polish(self, labels: Ints) -> Schedule:
-        yield from self._place(np.where(self._graph.nodes.cost[labels] < np.inf, labels, self._cheapest))
+        self._place(np.where(self._graph.nodes.cost[labels] < np.inf, labels, self._cheapest))
         self._set_prices(self._guessed_prices(), 1.0)
         self.now["price"] = self._unit
         yield from self._rounds(SWEEP, self._free, REPAIR_ROUNDS, rate=REPAIR_RATE)
@@ -87,45 +84,34 @@ class GeneralWalker(Walker):
             yield from self._rounds(TABU, core, SWAP_PATIENCE, patience=SWAP_PATIENCE, tenure=4, rate=1.1)
         yield from self._descend()
 
-    def explore(self, elite: Elite) -> Schedule:
-        self._episodes += 1
-        if self._episodes == 1:
-            yield from self.polish(elite.solutions[0] if elite.solutions else self._decoded())
-            return
-        mode = min((TABU, SWEEP), key=lambda each: self._spent[each] / self._wins[each])
-        work, cost = self.work, elite.cost
-        yield from self._place(self._start(elite))
+    def _restart(self, elite: Elite) -> None:
+        self._place(self._start(elite))
         guess = self._guessed_prices()
         self._set_prices(
             self._prices().clip(guess / PRICE_DRIFT, guess * PRICE_DRIFT), self._between(*MARGIN)
         )
         self.now["price"] = min(max(self.now["price"], self._unit / PRICE_DRIFT), self._unit * PRICE_DRIFT)
-        yield from self._tabu_search() if mode == TABU else self._anneal()
-        yield from self._descend()
-        self._spent[mode] += self.work - work
-        best = self.best()
-        if best is not None and elite.add(best) < cost:
-            self._wins = {each: 1 + 0.8 * (wins - 1) + (each == mode) for each, wins in self._wins.items()}
 
     def _start(self, elite: Elite) -> Ints:
         if not elite.solutions:
             return self._state.trail.current.copy()
         draw = self.rng.random()
         if draw < 0.1 and self.belief is not None:
-            return self._decoded()
+            return self.first_labels()
         labels = elite.pick(self.rng)
         if draw < 0.5:
             labels = np.where(self.rng.random(len(labels)) < 0.5, labels, elite.pick(self.rng))
         return labels
 
-    def _decoded(self) -> Ints:
+    def first_labels(self) -> Ints:
         if self.belief is None:
             return self._cheapest
         nodes = self._graph.nodes
         labels = nodes._replace(cost=self.belief).cheapest()
         return np.where(nodes.cost[labels] < np.inf, labels, self._cheapest)
 
-    def _tabu_search(self) -> Schedule:
+    def _tabu_search(self, elite: Elite, effort: float) -> Schedule:
+        self._restart(elite)
         # Where a move costs more than a look at every variable, a small core saves nothing.
         move_work = (self._size - len(self._layout.sides.slots.weight)) / len(self._free)
         core = yield from self._doubtful(int(max(self._between(*CORE), move_work)))
@@ -134,35 +120,33 @@ class GeneralWalker(Walker):
         labels[shaken] = nodes.start[shaken] + self.rng.integers(
             nodes.start[shaken + 1] - nodes.start[shaken]
         )
-        yield from self._place(np.where(nodes.cost[labels] < np.inf, labels, self._state.trail.current))
-        patience = int(self._between(*PATIENCE) * len(core) * min(1.0, self._episodes / 30)) + SWAP_PATIENCE
+        self._place(np.where(nodes.cost[labels] < np.inf, labels, self._state.trail.current))
+        patience = int(self._between(*PATIENCE) * len(core) * min(1.0, effort / 5e6)) + SWAP_PATIENCE
         tenure = min(self._between(*TENURE), len(core) / 2)
         yield from self._rounds(
             TABU, core, patience, patience=patience, tenure=tenure, rate=1 + self._between(*RATE)
         )
 
-    def _anneal(self) -> Schedule:
+        yield from self._descend()
+
+    def _anneal(self, elite: Elite, effort: float) -> Schedule:
+        self._restart(elite)
         yield from self._rank()
-        regret = np.abs(self._lookout.regret[self._free[:: 1 + len(self._free) // 1024]])
-        regret = np.sort(regret[(regret > 0) & (regret < np.inf)])
-        typical = regret[len(regret) // 2] if len(regret) else self._unit
-        heat = self._between(*HEAT)
-        sweeps = int(
-            20 + self._spent[SWEEP] / (60 * len(self._graph.nodes.cost) + self._size) * self.rng.random()
-        )
-        sweeps = min(sweeps, 20000)
+        regret, heat = typical(self._lookout.regret) or self._unit, self._between(*HEAT)
+        sweeps = min(20000, 20 + int(effort / (20 * len(self._graph.nodes.cost) + self._size)))
         self.now["best"] = math.inf
         cooling = (COLD / heat) ** (1 / sweeps)
         yield from self._rounds(
             SWEEP,
             self._free,
             sweeps,
-            temperature=heat * typical,
+            temperature=heat * regret,
             cooling=cooling,
             rate=1 + self._between(*RATE),
         )
         if self.now["best"] == math.inf:
             yield from self._rounds(SWEEP, self._free, REPAIR_ROUNDS, rate=REPAIR_RATE)
+        yield from self._descend()
 
     def _rank(self) -> Schedule:
         """Note each variable's regret: the least reduced cost of a change."""
@@ -183,10 +167,10 @@ class GeneralWalker(Walker):
 
     def _descend(self) -> Schedule:
         if self.now["best"] < math.inf:
-            yield from self._follow(self._state.trail.best)
+            self._follow(self._state.trail.best)
             self.now["cost"] = self.now["best"]
             if self.now["strain"] == self.now["broken"] == 0:
-                yield from self._rounds(DESCEND, self._free, FOREVER)
+                yield from self._rounds(DESCEND, self._free, DESCENT_ROUNDS)
 
     def _guessed_prices(self) -> Floats:
         sides = self._layout.sides
@@ -203,7 +187,7 @@ class GeneralWalker(Walker):
         loads.margin[:] = margin * self._layout.sides.grain
         loads.stiffness[:] = prices / (2 * loads.margin)
 
-    def _place(self, labels: Ints) -> Schedule:
+    def _place(self, labels: Ints) -> None:
         """Start anew from these live labels."""
         trail, costs, loads, marks, _ = self._state
         now, sides = self.now, self._layout.sides
@@ -222,27 +206,24 @@ class GeneralWalker(Walker):
                 1,
             )
         else:
-            yield from self._follow(labels)
+            self._follow(labels)
         now["cost"], now["best"] = 0.0, math.inf
         self.charge(5 * len(costs.field))
-        yield from self._rounds(FOLLOW, self._free, 0)
+        self._finish(self._rounds(FOLLOW, self._free, 0))
         if far or stale:
             self._refreshed = self.work
 
-    def _follow(self, labels: Ints) -> Schedule:
+    def _follow(self, labels: Ints) -> None:
         self._lookout.target[:] = labels
         differing = ints(np.flatnonzero(labels != self._state.trail.current))
         if len(differing):
             best, self.now["best"] = self.now["best"], -math.inf
-            self.until, until = FOREVER, self.until
-            yield from self._rounds(FOLLOW, differing, 1)
-            self.now["best"], self.until = best, until
+            self._finish(self._rounds(FOLLOW, differing, 1))
+            self.now["best"] = best
 
     def _rounds(self, mode: int, core: Ints, rounds: int, **settings: float) -> Schedule:
         self._core = core
-        self.now["step"] += 1000
-        defaults = {"cursor": 0, "moved": 0, "patience": 0, "temperature": 0.0, "cooling": 1.0}
-        return self._run(mode=mode, rounds=rounds if len(core) else 0, **defaults | settings)
+        return self._run(rounds if len(core) else 0, {"mode": mode, "patience": 0} | settings)
 
     def _call(self, until: int) -> None:
         walk(self._layout, self._graph.nodes, self._state, self._lookout, self._core, until)
@@ -251,18 +232,7 @@ class GeneralWalker(Walker):
 def _typical_change(graph: Graph) -> float:
     """A first guess at what a move costs."""
     nodes, choices = graph.nodes, graph.choices
-    parts = [
-        nodes.cost - nodes.minima()[nodes.owner],
-        graph.products.reward,
-        graph.pairs.values,
-        graph.tables.values,
-    ]
-    parts.append(choices.price[choices.start[:-1] + 1] - choices.price[choices.start[:-1]])
-    weights = [1.0, max(1.0, len(graph.products.reward) / len(nodes.start)), 1.0, 1.0, 1.0]
-    total = 0.0
-    for part, weight in zip(parts, weights, strict=True):
-        if len(part):
-            sample = np.abs(part[:: 1 + 2 * (len(part) // 512)])
-            sample = np.sort(sample[(sample > 0) & (sample < np.inf)])
-            total += weight * sample[len(sample) // 2] if len(sample) else 0.0
-    return float(total) or 1.0
+    second = choices.price[choices.start[:-1] + 1] - choices.price[choices.start[:-1]]
+    parts = nodes.cost - nodes.minima()[nodes.owner], graph.pairs.values, graph.tables.values, second
+    degree = max(1.0, len(graph.products.reward) / len(nodes.start))
+    return sum(map(typical, parts)) + degree * typical(graph.products.reward) or 1.0

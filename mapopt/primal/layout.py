@@ -28,7 +28,7 @@ from mapopt.model.storage import NO_FACTORS, join
 
 # Adding and taking off a cost this many times the typical one leaves six digits of the typical one.
 HUGE_RATIO = 1e9
-SAMPLE = 256  # entries that are enough to tell a typical cost
+SAMPLE = 512  # entries that are enough to tell a typical cost
 
 
 class Lists(NamedTuple):
@@ -128,14 +128,20 @@ def _lists(label: Array, target: Array, weight: Floats, size: int) -> Lists:
 
 def _both_ways(first: Array, second: Array, forth: Array, back: Array, weight: Floats, size: int) -> Lists:
     """List each edge under both its labels, with a target for each direction."""
-    return _lists(*map(np.concatenate, [(first, second), (forth, back), (weight, weight)]), size)  # type: ignore[call-arg]
+    label, target = np.concatenate([first, second]), np.concatenate([forth, back])
+    return _lists(label, target, np.concatenate([weight, weight]), size)
 
 
-def _tempered(values: Floats, graph: Graph) -> Floats:
-    """The values with the huge ones flattened, in the same order."""
-    sample = np.abs(np.concatenate([part[:: 1 + len(part) // SAMPLE] for part in (values, graph.nodes.cost)]))
+def typical(values: Floats) -> float:
+    """The median magnitude of a sample of the finite values that are not zero, or zero."""
+    sample = np.abs(values[:: 1 + 2 * (len(values) // SAMPLE)])  # an odd step meets both labels of binaries
     sample = np.sort(sample[(sample > 0) & (sample < np.inf)])
-    cap = HUGE_RATIO * float(sample[len(sample) // 3]) if len(sample) else np.inf
+    return float(sample[len(sample) // 2]) if len(sample) else 0.0
+
+
+def tempered(values: Floats, others: float = 0.0) -> Floats:
+    """The values with the huge ones flattened, in the same order. ``others`` is a typical cost elsewhere."""
+    cap = HUGE_RATIO * min(typical(values) or np.inf, others or np.inf)
     huge = (values > cap) & (values < np.inf)
     if huge.any():
         values = values.copy()
@@ -152,14 +158,14 @@ def _tables(graph: Graph) -> Tables:
     for back in range(1, arity.max()):
         position = start[1:][arity > back] - back
         stride[position - 1] = stride[position] * sizes[scope[position]]
-    return Tables(offsets(start), scope, stride, offset, _tempered(values, graph))
+    return Tables(offsets(start), scope, stride, offset, tempered(values, typical(graph.nodes.cost)))
 
 
 def _choices(graph: Graph) -> Choices:
     if not graph.choices:
         return NO_CHOICES
     start, needed, price, fallback = graph.choices
-    costs = _tempered(np.concatenate([price, fallback]), graph)
+    costs = tempered(np.concatenate([price, fallback]), typical(graph.nodes.cost))
     return Choices(start, needed, costs[: len(price)], costs[len(price) :])
 
 

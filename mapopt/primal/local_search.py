@@ -22,8 +22,6 @@ class LocalSearch:
         self._graph, self._rng, self._elite = graph, rng, Elite(graph)
         self._belief: Floats | None = None
         self._multipliers: Floats | None = None
-        self._episode: Schedule | None = None
-        self._checked = math.inf  # the explorer's own figure for the last solution taken from it
 
     @property
     def elite(self) -> list[Ints]:
@@ -49,22 +47,16 @@ class LocalSearch:
         walker = self._ready(self._polisher, max(work, self._least_polish))
         next(walker.polish(ints(labels)), None)
         best = walker.best()
-        return best if best is not None and self._elite.add(best) < math.inf else None
+        walker.report(self._elite)
+        return best if best is not None and self._elite.cost_of(best) < math.inf else None
 
     def advance(self, work: float) -> Ints | None:
         """Search on. Returns the best solution if this call improved on all that were known."""
         if self._hopeless:
             return None
         walker, cost = self._ready(self._explorer, work), self._elite.cost
-        while walker.work < walker.until:
-            if self._episode is None:
-                self._episode, self._checked = walker.explore(self._elite), math.inf
-            if next(self._episode, True):
-                self._episode = None
-            if walker.now["best"] != self._checked and (best := walker.best()) is not None:
-                self._checked = walker.now["best"]
-                self._elite.add(best)
-                walker.charge(2 * CALL_WORK + self._size)
+        next(self._exploration)
+        walker.report(self._elite)
         return self._elite.solutions[0].copy() if self._elite.cost < cost else None
 
     def _ready(self, walker: Walker, work: float) -> Walker:
@@ -73,12 +65,8 @@ class LocalSearch:
         return walker
 
     @cached_property
-    def _size(self) -> int:
-        return self._graph.size
-
-    @property
     def _least_polish(self) -> int:
-        return LEAST_POLISH * self._size + 10 * CALL_WORK
+        return LEAST_POLISH * self._graph.size + 10 * CALL_WORK
 
     @cached_property
     def _hopeless(self) -> bool:
@@ -91,3 +79,7 @@ class LocalSearch:
     @cached_property
     def _explorer(self) -> Walker:
         return self._polisher.twin()
+
+    @cached_property
+    def _exploration(self) -> Schedule:
+        return self._explorer.explore(self._elite)
