@@ -9,7 +9,7 @@ from mapopt.arrays import Ints
 from mapopt.factors.graph import Graph
 
 CAPACITY = 8  # enough to recombine, and few enough that each gets its turn
-CHECK_WORK, ENTRY_WORK = 40_000, 3  # nanoseconds, roughly, to work out a cost: in all, and for each entry
+CHECK_WORK, ENTRY_WORK = 40_000, 6  # nanoseconds, roughly, to work out a cost: in all, and for each entry
 
 
 class Elite:
@@ -21,8 +21,8 @@ class Elite:
         self.costs: list[float] = []
         self._recent: deque[tuple[bytes, float]] = deque(maxlen=CAPACITY)
         lists = graph.nodes.cost, graph.products.reward, graph.cliques.label, graph.rows.label
-        entries = sum(map(len, lists)) + 10 * (len(graph.pairs.first) + len(graph.tables.scope))
-        self._check_work = CHECK_WORK + ENTRY_WORK * entries
+        entries = sum(part.size for part in lists) + 10 * (len(graph.pairs.first) + len(graph.tables.scope))
+        self.check_work = CHECK_WORK + ENTRY_WORK * entries
 
     @property
     def cost(self) -> float:
@@ -50,7 +50,7 @@ class Elite:
             self.costs.insert(place, cost)
             self.solutions.insert(place, labels.copy())
             del self.costs[CAPACITY:], self.solutions[CAPACITY:]
-        return len(labels) if self._recent[0] is latest else self._check_work
+        return len(labels) if self._recent[0] is latest else self.check_work
 
     def pick(self, rng: np.random.Generator) -> Ints:
         """A solution at random, the better ones more often."""

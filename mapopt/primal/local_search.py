@@ -10,9 +10,13 @@ from mapopt.factors.graph import Graph
 from mapopt.primal.elite import Elite
 from mapopt.primal.general import GeneralWalker
 from mapopt.primal.packing import PackingWalker, suits
-from mapopt.primal.walker import CALL_WORK, Schedule, Walker
+from mapopt.primal.walker import CALL_WORK, FOREVER, Schedule, Walker
 
-LEAST_POLISH = 50  # work for each entry of the graph, without which a polish would seldom end feasible
+# Whatever it is allowed, a polish may take a few passes over the graph, and a small graph's may end.
+POLISH_PASS_WORK = 50  # for each entry of the graph
+POLISH_END_WORK, POLISH_END_LIMIT = 2000, 10_000_000  # for each variable, and in all
+CHECK_RATIO = 4  # of the work of searching to that of checking the solutions of unfinished episodes
+CACHED_LABELS, MOST_SLOWNESS = 1_000_000, 2.5  # steps take longer once the state outgrows the caches
 
 
 class LocalSearch:
@@ -56,17 +60,20 @@ class LocalSearch:
             return None
         walker, cost = self._ready(self._explorer, work), self._elite.cost
         next(self._exploration)
-        walker.report(self._elite)
+        if cost == math.inf or walker.work - walker.reported >= CHECK_RATIO * self._elite.check_work:
+            walker.report(self._elite)
         return self._elite.solutions[0].copy() if self._elite.cost < cost else None
 
     def _ready(self, walker: Walker, work: float) -> Walker:
         walker.belief, walker.multipliers = self._belief, self._multipliers
-        walker.until = walker.work + int(min(work, 1e18))
+        slowness = min(1 + len(self._graph.nodes.cost) / CACHED_LABELS, MOST_SLOWNESS)
+        walker.until = walker.work + int(min(work, FOREVER) / slowness) + 1
         return walker
 
     @cached_property
     def _least_polish(self) -> int:
-        return LEAST_POLISH * self._graph.size + 10 * CALL_WORK
+        ending = min(POLISH_END_WORK * self._graph.variable_count + 20 * CALL_WORK, POLISH_END_LIMIT)
+        return POLISH_PASS_WORK * self._graph.size + ending
 
     @cached_property
     def _hopeless(self) -> bool:

@@ -19,14 +19,23 @@ from mapopt.factors.nodes import NONE
 from mapopt.jit import inline, kernel
 from mapopt.primal.elite import Elite
 from mapopt.primal.layout import tempered, typical
-from mapopt.primal.trail import FROZEN, TRAIL_FIELDS, Record, Trail, assign, heated, keep_as_best, uniform
-from mapopt.primal.walker import DESCENT_ROUNDS, Portfolio, Schedule, Walker
+from mapopt.primal.trail import (
+    FROZEN,
+    WALK_FIELDS,
+    Record,
+    Trail,
+    assign,
+    heated,
+    keep_as_best,
+    uniform,
+    unsigned,
+)
+from mapopt.primal.walker import DESCENT_ROUNDS, LEAST_ROUNDS, Portfolio, Schedule, Walker
 
 NEGLIGIBLE = 1e-9  # of a typical weight: less may be rounding error
 PLATEAU_SWEEPS = 4  # of a polish: swaps that cost nothing make room for more vertices
 FROST = 1e-4  # a temperature at which only those swaps are made
 BARRED = 1024.0  # a loss that no temperature or toll overcomes
-LEAST_ROUNDS = 20
 SMALL = 5000  # vertices, up to which chance alone lifts a walk at a steady temperature to the best sets
 STEADY_ROUNDS, TOLLED_ROUNDS = 10_000, 3000  # at most, in an episode
 TOLL, TOLL_MEMORY = (
@@ -41,22 +50,11 @@ TOLLED_HEAT = 0.2, 0.32
 FIRST_HEAT = 0.03, 0.4
 COOLING = 0.03, 0.5  # the last temperature, as a share of the first
 
-SCALARS = np.dtype(
-    [
-        *TRAIL_FIELDS,
-        ("rounds", "i8"),  # left to go; each looks at every vertex once
-        ("cursor", "i8"),
-        ("moved", "i8"),  # in this round
-        ("step", "i8"),
-        ("rest", "f8"),  # an evicted vertex stays out for up to this many more rounds
-        ("temperature", "f8"),
-        ("cooling", "f8"),
-    ]
-)
+SCALARS = np.dtype(WALK_FIELDS)
 
 
 class Conflicts(NamedTuple):
-    """Vertex ``v`` stands for ``label[v]``, which saves ``weight[v] > 0`` typical weights against its twin."""
+    """Vertex ``v`` is ``label[v]``, which saves ``weight[v] > 0`` typical weights against its twin."""
 
     label: Ints
     weight: Floats
@@ -108,8 +106,8 @@ def _evict(conflicts: Conflicts, packing: Packing, now: Record, vertex: int) -> 
         conflicts.graph.start[vertex],
         conflicts.graph.start[vertex + 1],
     )
-    for index in range(np.uint64(first), np.uint64(end)):
-        packing.loss[np.uint32(conflicts.graph.neighbour[index])] -= weight
+    for index in range(unsigned(first), unsigned(end)):
+        packing.loss[unsigned(conflicts.graph.neighbour[index])] -= weight
     assign(packing.trail, now, vertex, 0)
     packing.loss[vertex] -= weight + BARRED
     packing.visits[vertex] += 1
@@ -125,10 +123,10 @@ def _push(conflicts: Conflicts, packing: Packing, now: Record, vertex: int) -> N
         conflicts.graph.start[vertex],
         conflicts.graph.start[vertex + 1],
     )
-    for index in range(np.uint64(first), np.uint64(end)):
+    for index in range(unsigned(first), unsigned(end)):
         other = conflicts.graph.neighbour[index]
-        packing.loss[np.uint32(other)] += weight
-        if packing.trail.current[np.uint32(other)]:
+        packing.loss[unsigned(other)] += weight
+        if packing.trail.current[unsigned(other)]:
             _evict(conflicts, packing, now, other)
     assign(packing.trail, now, vertex, 1)
     packing.loss[vertex] += weight + BARRED
@@ -143,12 +141,12 @@ def _push(conflicts: Conflicts, packing: Packing, now: Record, vertex: int) -> N
 def _next_accepted(packing: Packing, now: Record, order: Ints) -> int:
     """The next vertex of the round whose push passes Metropolis's test, or NONE."""
     reach = FROZEN * now.temperature - NEGLIGIBLE
-    for index in range(np.uint64(now.cursor), np.uint64(len(order))):
-        vertex = np.uint32(order[index])
+    for index in range(unsigned(now.cursor), unsigned(len(order))):
+        vertex = unsigned(order[index])
         if packing.loss[vertex] < reach:
             now.work += DRAW_WORK
             if packing.rested[vertex] <= now.step and heated(now, packing.loss[vertex], now.temperature) < 0:
-                now.cursor = index + np.uint64(1)
+                now.cursor = index + unsigned(1)
                 return order[index]
     now.cursor = len(order)
     return NONE
@@ -249,8 +247,8 @@ class PackingWalker(Walker):
         """Start anew from the vertices among these labels, but for those that others evict."""
         trail, loss, *_ = self._packing
         label, weight, _ = self._conflicts
-        trail.current[:], trail.best[:], trail.listed[:], loss[:] = 0, 0, False, -weight
-        self.now["cost"], self.now["best"], self.now["changes"] = 0.0, 0.0, 0
+        trail.reset(self.now, 0)
+        loss[:], self.now["cost"], self.now["best"] = -weight, 0.0, 0.0
         self.charge(10 * len(label))
         self._finish(self._rounds(ints(np.flatnonzero(labels[self._variable] == label)), 1))
 

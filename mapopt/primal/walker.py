@@ -11,6 +11,7 @@ from mapopt.primal.elite import Elite
 from mapopt.primal.trail import Record
 
 FOREVER = 1 << 60
+LEAST_ROUNDS = 20  # in an episode
 DESCENT_ROUNDS = 1000  # only a cycle of rounding errors takes more
 SLICE = 10_000_000  # work between returns to Python
 CALL_WORK = 40_000  # a kernel call, and the Python around it
@@ -49,6 +50,7 @@ class Walker(ABC):
         self.now: Record = self.scalars[0]
         self.now["bits"], self.now["best"] = rng.integers(1 << 63), math.inf
         self.until = 0  # the work at which schedules pause
+        self.reported = 0  # and at which the elite last got a solution
         self.belief: Floats | None = None
         self.multipliers: Floats | None = None
 
@@ -89,6 +91,7 @@ class Walker(ABC):
         best = self.best()
         if best is not None:
             self.charge(elite.add(best))
+            self.reported = self.work
 
     @property
     def work(self) -> int:
