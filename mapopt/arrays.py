@@ -9,6 +9,7 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int32]  # variables and labels
 Offsets = NDArray[np.int64]  # positions in flat arrays
 Mask = NDArray[np.bool_]
+Matrix = NDArray[np.float64]  # two-dimensional
 Array = NDArray[Any]
 
 

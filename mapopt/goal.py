@@ -40,20 +40,30 @@ class Goal:
         goal._outer_cost = lambda: run.cost
         goal._pass_solution = lambda labels, cost: run.offer(expand(labels), cost)
         goal._pass_bound = run.raise_bound
-        return goal
+        goal.bound = run.bound
+        return goal._settle_if_trivial()
 
     def within(self, reduction: Reduction) -> Goal:
         """A goal for some of the solutions, such as a neighbourhood. Its bounds stay its own."""
         goal = Goal(self.run, reduction.graph, self.share)
         goal._outer_cost = lambda: self.cost
         goal._pass_solution = lambda labels, cost: self.offer(reduction.expand(labels))
-        return goal
+        return goal._settle_if_trivial()
 
     def reduced(self, reduction: Reduction) -> Goal:
         """A goal that stands in for this one: it keeps an optimum, or none is within the cutoff."""
         goal = self.within(reduction)
-        goal.bound, goal._pass_bound = self.bound, self.raise_bound
+        goal._pass_bound = self.raise_bound
+        goal.bound = max(goal.bound, self.bound)
+        self.raise_bound(goal.bound)
         return goal
+
+    def _settle_if_trivial(self) -> Goal:
+        if self.graph.constant == math.inf or not self.graph.variable_count:
+            if self.graph.constant < math.inf:
+                self.offer(self.graph.nodes.cheapest())
+            self.exhaust()
+        return self
 
     @property
     def cost(self) -> float:
@@ -68,7 +78,9 @@ class Goal:
 
     def _tolerance(self, cost: float) -> float:
         tolerance = self.run.tolerance(cost)
-        return tolerance if tolerance == self.run.step else max(self.run.step, tolerance * self.share)
+        if self.share == 1 or tolerance == self.run.step:
+            return tolerance
+        return min(tolerance, max(self.run.step, tolerance * self.share, 4 * self.noise))
 
     def _beaten(self) -> float:
         """The bound that holds once no solution is left within the cutoff."""

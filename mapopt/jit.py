@@ -23,6 +23,9 @@ _PACKAGE = Path(__file__).parent
 _IMPORT = re.compile(rb"^from mapopt([\w.]*) import (?:\(([^)]*)\)|(.*))", re.MULTILINE)
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
+# Indexing with a signed number tests it for being negative, which doubles the cost of a short loop.
+unsigned = numba.uint64
+
 
 def kernel(function: Function) -> Function:
     """Compile on first call, release the GIL, and cache on disk where a folder is writable."""
@@ -42,6 +45,11 @@ def helper(function: Function) -> Function:
 def inline(function: Function) -> Function:
     """A small part of a kernel that LLVM must inline. Python cannot call it."""
     return numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
+
+
+def view(function: Function) -> Function:
+    """A one-line part of a kernel that returns a slice, which numba allows only if it inlines the source."""
+    return numba.njit(inline="always", **_OPTIONS)(function)
 
 
 @cache

@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+import copy
 import math
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
 from mapopt.arrays import Floats, Ints
+from mapopt.errors import InputError, require
 from mapopt.jit import compile_seconds
 from mapopt.model import Model, Result, Trace, TracePoint
 from mapopt.model.numbers import EXACT, is_whole
@@ -21,6 +26,7 @@ MAX_STEP_DECIMALS = 6  # finer steps than this are of no more use than the toler
 SAMPLE = 64  # so many costs usually settle a question about all of them
 QUIET_SECONDS = 0.1  # a callback hears of progress at least this often
 
+Value = TypeVar("Value")
 Callback = Callable[[TracePoint], object]
 
 
@@ -50,18 +56,24 @@ class Run:
         seed: int = 0,
         callback: Callback | None = None,
     ) -> None:
-        self._started = time.perf_counter()
-        self._compiled = compile_seconds()
-        self.model, self.threads, self.rng = model, threads, np.random.default_rng(seed)
+        if not isinstance(model, Model):
+            raise InputError(
+                f"expected a Model, not {type(model).__name__}; mapopt.read makes one from a file"
+            )
+        self.reason: StopReason | None = None
+        self._paused_at: float | None = 0.0
+        self._compiling = 0.0  # before the last pause
+        self.resume(time_limit)
+        self.model, self.threads = model, require("threads", threads, int, 1)
+        self.rng = np.random.default_rng(require("seed", seed, int, 0))
         self.content: Content = model.content()
         self.sign = 1.0 if model.sense == "min" else -1.0
-        self.time_limit = math.inf if time_limit is None else time_limit
-        self.wanted_gap = gap
+        self.wanted_gap = require("gap", gap, float, 0)
         self.cost, self.bound = math.inf, -math.inf
         self.assignment: Ints | None = None
         self.sweeps = self.clusters = 0
         self.highs_seconds = 0.0
-        self.reason: StopReason | None = None
+        self.rounds_bound = False  # a relaxation reports its own value, a search the next possible cost
         self.trace = Trace()
         self._callback, self._heard = callback, 0.0
         self._lock = threading.RLock()
@@ -71,14 +83,37 @@ class Run:
         terms = self.content.terms
         self._values = np.concatenate([terms.weight[terms.first != ALWAYS], self.content.factors.values])
         self.step = cost_step(self._values)
-        self._noise = 0.0
+        self._noise, self._shown = 0.0, -math.inf
         if not math.isfinite(sum(self._constants)):
+            self._constants = []
             self.raise_bound(math.inf)
 
     # The clock
 
     def seconds(self) -> float:
+        if self._paused_at is not None:
+            return self._paused_at
         return max(0.0, time.perf_counter() - self._started - (compile_seconds() - self._compiled))
+
+    def compile_seconds(self) -> float:
+        return self._compiling + (compile_seconds() - self._compiled if self._paused_at is None else 0.0)
+
+    def pause(self) -> None:
+        self._compiling, self._paused_at = self.compile_seconds(), self.seconds()
+
+    def resume(self, time_limit: float | None) -> None:
+        """Go on from a pause, for at most this much longer."""
+        spent = self._paused_at or 0.0
+        self.time_limit = spent + require(
+            "time_limit", math.inf if time_limit is None else time_limit, float, 0
+        )
+        self._started, self._compiled, self._paused_at = time.perf_counter() - spent, compile_seconds(), None
+        self.reason = "proved" if self.reason == "proved" else None
+
+    def copy(self) -> Run:
+        twin = copy.copy(self)
+        twin.trace, twin.rng = Trace(self.trace), copy.deepcopy(self.rng)
+        return twin
 
     def remaining(self) -> float:
         return self.time_limit - self.seconds()
@@ -95,6 +130,15 @@ class Run:
             self._tell(self._point())
         return self.reason is not None
 
+    def together(self, calls: Sequence[Callable[[], Value]]) -> list[Value]:
+        """Make these calls at once, the first on this thread. Kernels release the GIL."""
+        others = [self._pool.submit(call) for call in calls[1:]]
+        return [calls[0](), *(other.result() for other in others)]
+
+    @cached_property
+    def _pool(self) -> ThreadPoolExecutor:
+        return ThreadPoolExecutor(max(1, self.threads - 1), "mapopt")
+
     # Solutions and bounds
 
     def tolerance(self, cost: float) -> float:
@@ -106,8 +150,15 @@ class Run:
     def allow_for(self, noise: float) -> None:
         """Near zero, accept a proof up to this rounding error, as long as it hides none of the costs."""
         if self.step < 1 and noise > self._noise:
-            magnitude = np.abs(self._values)
-            self._noise = min(4 * noise, 1e-3 * magnitude.min(where=magnitude > 0, initial=math.inf))
+            self._noise = min(4 * noise, 1e-3 * self.resolution)
+
+    @cached_property
+    def resolution(self) -> float:
+        """The smallest cost in the model that is not 0."""
+        if self.step:
+            return self.step
+        magnitude = np.abs(self._values)
+        return float(magnitude.min(where=magnitude > 0, initial=math.inf))
 
     def offer(self, assignment: Ints, claimed: float) -> None:
         """Check an assignment against the model's own data, and keep it if it is the best so far."""
@@ -124,13 +175,13 @@ class Run:
 
     def raise_bound(self, bound: float) -> None:
         """Take a valid lower bound, from which any margin for rounding has been taken off."""
-        bound = min(bound, self._refused)
+        rounded = bound = float(min(bound, self._refused))
         if self.step and abs(bound) < EXACT * self.step:
             steps = bound / self.step
-            bound = max(bound, math.ceil(steps - abs(steps) * 2.0**-50 * (self.step != 1)) * self.step)
+            rounded = max(bound, math.ceil(steps - abs(steps) * 2.0**-50 * (self.step != 1)) * self.step)
         with self._lock:
-            if bound > self.bound:
-                self.bound = bound
+            if (shown := rounded if self.rounds_bound else bound) > self._shown:
+                self.bound, self._shown = rounded, shown
                 self._record()
 
     def proves(self, bound: float, cost: float) -> bool:
@@ -162,11 +213,18 @@ class Run:
     def _user_bound(self) -> float | None:
         if self.bound >= self.cost or (self.cost - self.bound < 0.5 * self.step):
             return self._objective
-        return math.fsum([self.sign * self.bound, *self._constants]) if math.isfinite(self.bound) else None
+        return self.in_user_terms(self._shown) if math.isfinite(self.bound) else None
+
+    def in_user_terms(self, cost: float) -> float:
+        return math.fsum([self.sign * cost, *self._constants])
 
     def result(self, method: str) -> Result:
+        if "_pool" in vars(self):
+            vars(self).pop("_pool").shutdown()
         proved, found = self.proves(self.bound, self.cost), self.assignment is not None
-        status: Status = (("unknown", "infeasible"), ("feasible", "optimal"))[found][proved]  # type: ignore[assignment]
+        status: Status = (
+            ("optimal" if proved else "feasible") if found else "infeasible" if proved else "unknown"
+        )
         solution = None if self.assignment is None else self.model.decode(self.assignment)
         last = self._point()
         return Result(
@@ -177,7 +235,7 @@ class Run:
             method=method,
             stop_reason="proved" if proved else self.reason or "stalled",
             seconds=last.seconds,
-            compile_seconds=compile_seconds() - self._compiled,
+            compile_seconds=self.compile_seconds(),
             highs_seconds=self.highs_seconds,
             solution=solution,
             assignment=self.assignment,

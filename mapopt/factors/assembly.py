@@ -28,8 +28,8 @@ from mapopt.factors.products import NO_PRODUCTS, Products
 from mapopt.factors.rows import NO_ROWS, Rows
 from mapopt.model.storage import NO_FACTORS, NO_TERMS, Factors, Terms, join
 
-# Writing a 2x2 table as a product moves its entries onto labels, where one this many times the
-# smallest cost would swallow that cost's digits. Such tables stay dense.
+# Writing a 2x2 table as a product moves its entries onto labels, where one this many times a small
+# cost would swallow that cost's digits. Such tables stay dense. The very smallest may be rounding residue.
 HUGE_RATIO = 1e10
 
 
@@ -59,11 +59,11 @@ class Assembly:
         node, fixed = second == NONE, first == NONE
         self.constant += float(weight[fixed].sum())
         self.add_costs(first[node & ~fixed], weight[node & ~fixed])
-        if not node.all():
-            self._terms.append(Terms(first[~node], second[~node], weight[~node]))
+        if edges := Terms(first, second, weight).select(~node & (weight != 0)):
+            self._terms.append(edges)
 
     def _ordered(self, terms: Terms) -> Terms:
-        """The terms with the lesser label first, NONE last, and none that joins a variable to itself."""
+        """The terms with the lesser label first, and NONE last. Those within one variable weigh 0."""
         low, high = np.minimum(terms.first, terms.second), np.maximum(terms.first, terms.second)
         alone = (low == NONE) | (low == high)
         if alone.all():
@@ -162,7 +162,8 @@ class Assembly:
         small = (self._sizes[tables.scope] == 2).reshape(-1, 2).all(axis=1)
         entries = tables.values[tables.offset[small, np.newaxis] + np.arange(4)]
         magnitude = np.abs(np.concatenate([self.cost, terms.weight, entries.ravel()]))
-        huge = HUGE_RATIO * magnitude.min(where=magnitude > 0, initial=np.inf)
+        magnitude = np.append(magnitude[magnitude > 0], np.inf)
+        huge = HUGE_RATIO * np.partition(magnitude, len(magnitude) // 50)[len(magnitude) // 50]
         plain = ((np.abs(entries) <= huge) | (entries == np.inf)).all(axis=1)
         small[small] = plain
         twin = self.nodes.twin

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mapopt.arrays import Floats, Ints, Mask, Offsets, floats, ints, lengths, offsets, spans
-from mapopt.factors.nodes import NONE, Nodes
-from mapopt.jit import kernel
+from mapopt.factors.nodes import NONE, TRUST, Nodes, chance, margin
+from mapopt.jit import helper, inline, kernel, unsigned
 
 
 class Choices(NamedTuple):
@@ -85,3 +85,76 @@ def propagate(choices: Choices, nodes: Nodes) -> int:
             nodes.cost[nodes.twin[last]] = np.inf
             killed += 1
     return killed
+
+
+# The dual: a choice pays its ``level``, at most the fallback, and each option that is priced below
+# that earns the difference for the label that it needs. Only those options are ever visited.
+
+
+@inline
+def _pay(choices: Choices, choice: int, level: float, nodes: Nodes) -> None:
+    for option in range(choices.start[choice], choices.start[choice + 1]):
+        surplus = level - choices.price[unsigned(option)]
+        if surplus <= 0:
+            break
+        nodes.cost[unsigned(choices.needed[unsigned(option)])] -= surplus
+
+
+@helper
+def reparametrise(choices: Choices, level: Floats, nodes: Nodes) -> float:
+    """Clip the levels and add their payments to the beliefs. Returns the choices' part of the bound."""
+    floor = 0.0
+    for choice in range(len(level)):
+        level[choice] = min(level[choice], choices.fallback[choice])
+        floor += level[choice]
+        _pay(choices, choice, level[choice], nodes)
+    return floor
+
+
+@helper
+def sweep(choices: Choices, level: Floats, nodes: Nodes, temperature: float) -> None:
+    """Move each level towards where the smoothed marginals of the options below it add up to 1."""
+    for choice in range(len(level)):
+        first, end = choices.start[choice], choices.start[choice + 1]
+        best = second = choices.fallback[choice]  # the levels at which one option, then two, are worth taking
+        for option in range(first, end):
+            price, needed = choices.price[unsigned(option)], choices.needed[unsigned(option)]
+            if price < level[choice]:
+                nodes.cost[unsigned(needed)] += level[choice] - price
+            elif price >= second:
+                break
+            threshold = price + max(margin(nodes, needed), 0.0)
+            second, best = min(second, max(best, threshold)), min(best, threshold)
+        if second == np.inf:
+            level[choice] = best if best < np.inf else level[choice]
+        elif temperature == 0:
+            level[choice] = 0.5 * (best + second)
+        else:
+            start = min(max(level[choice], best - 2 * TRUST * temperature), second)
+            needs, prices = choices.needed[first:end], choices.price[first:end]
+            level[choice] = min(_newton_step(needs, prices, nodes, start, temperature), second)
+        _pay(choices, choice, level[choice], nodes)
+
+
+@inline
+def _newton_step(needed: Ints, price: Floats, nodes: Nodes, start: float, temperature: float) -> float:
+    """Follow the marginals' tangents from the level ``start``; their sum jumps at each price passed."""
+    coldness = 1 / temperature
+    option, excess, slope = 0, -1.0, 1e-300
+    while option < len(price) and price[unsigned(option)] < start:
+        taken = chance((margin(nodes, needed[unsigned(option)]) + price[unsigned(option)] - start) * coldness)
+        excess, slope = excess + taken, slope + taken * (1 - taken) * coldness
+        option += 1
+    level, direction = start, 1 if excess < 0 else -1
+    option -= direction < 0
+    while excess * direction < 0:
+        target = min(max(level - excess / slope, start - TRUST * temperature), start + TRUST * temperature)
+        if not 0 <= option < len(price) or (target - price[option]) * direction <= 0:
+            return target
+        excess, level = excess + slope * (price[option] - level), price[option]
+        origin = level if direction > 0 else start  # where this option's tangent touches
+        taken = chance((margin(nodes, needed[option]) + level - origin) * coldness)
+        rate = taken * (1 - taken) * coldness
+        excess += direction * (taken + rate * (level - origin))
+        slope, option = max(slope + direction * rate, 1e-300), option + direction
+    return level

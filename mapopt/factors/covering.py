@@ -12,6 +12,7 @@ import numpy as np
 from mapopt.arrays import Ints, Mask, Offsets, ints, lengths, starts
 from mapopt.bits import Words, contains, count_common, discard, empty_sets, insert
 from mapopt.factors.cliques import Cliques
+from mapopt.factors.graph import Graph
 from mapopt.factors.nodes import NONE, Nodes
 from mapopt.jit import helper, inline, kernel
 
@@ -29,11 +30,10 @@ class Adjacency(NamedTuple):
     start: Offsets
     neighbour: Ints
 
-    def matrix(self, order: Ints | None = None) -> Words:
-        """Each node's neighbours as a row of bits, with the nodes renumbered into ``order`` if it is given."""
-        size = len(self.start) - 1
-        matrix = empty_sets(size, size)
-        _fill_matrix(self, ints(np.arange(size) if order is None else order.argsort()), matrix)
+    def matrix(self) -> Words:
+        """Each node's neighbours as a row of bits."""
+        matrix = empty_sets(len(self.start) - 1, len(self.start) - 1)
+        _fill_matrix(self, matrix)
         return matrix
 
 
@@ -43,10 +43,10 @@ def neighbours(graph: Adjacency, node: int) -> Ints:
 
 
 @kernel
-def _fill_matrix(graph: Adjacency, number: Ints, matrix: Words) -> None:
+def _fill_matrix(graph: Adjacency, matrix: Words) -> None:
     for node in range(len(matrix)):
         for other in neighbours(graph, node):
-            insert(matrix[number[node]], number[other])
+            insert(matrix[node], other)
 
 
 def oversized(cliques: Cliques) -> Mask:
@@ -294,3 +294,8 @@ def is_listed(ordered: Ints, wanted: int) -> bool:
         low += half * (ordered[low + half] <= wanted)
         count -= half
     return ordered[low] == wanted
+
+
+def covered(graph: Graph) -> Graph:
+    """The same graph with its conflicts covered by maximal cliques, which gives a far tighter LP."""
+    return graph._replace(cliques=clique_cover(graph.cliques, graph.nodes)) if graph.cliques else graph

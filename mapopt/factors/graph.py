@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mapopt.arrays import Floats, Ints, Mask, Offsets, lengths, reduce_lists
+from mapopt.arrays import Floats, Ints, Mask, Offsets, reduce_lists
 from mapopt.factors import choices, cliques, rows
 from mapopt.factors.choices import NO_CHOICES, Choices
 from mapopt.factors.cliques import NO_CLIQUES, Cliques
@@ -94,6 +94,11 @@ class Graph(NamedTuple):
 
     def noise(self) -> float:
         """A margin for the rounding error in sums of this graph's costs, in proportion to their size."""
+        magnitude, count = self.magnitude()
+        return float(rounding(count) * magnitude)
+
+    def magnitude(self) -> tuple[float, int]:
+        """A limit on the magnitude of any finite cost, and the number of terms in such a cost."""
         magnitudes = [_largest(self.nodes.cost, self.nodes.start), self.products.reward]
         if self.choices:
             last = self.choices.price[self.choices.start[1:] - 1]
@@ -104,15 +109,22 @@ class Graph(NamedTuple):
             first, table = np.unique(factors.offset, return_inverse=True)
             end = (factors.offset + self.table_sizes(factors)).max()
             magnitudes.append(_largest(factors.values, np.append(first, end))[table])
-        total = sum(float(part.sum()) for part in magnitudes) + abs(self.constant) * (self.constant < np.inf)
-        return EPSILON * (32 + 2 * math.sqrt(sum(map(len, magnitudes)))) * np.nan_to_num(total)
+        total = sum(float(part.sum()) for part in magnitudes) + abs(
+            self.constant if self.constant < np.inf else 0.0
+        )
+        return total, sum(map(len, magnitudes))
+
+
+def rounding(count: int) -> float:
+    """The relative error to allow for in a sum of so many terms, each the outcome of a few operations."""
+    return EPSILON * (32 + 2 * math.sqrt(count))
 
 
 def _largest(values: Floats, start: Offsets) -> Floats:
     """The greatest finite magnitude in each list."""
     magnitude = np.abs(values)
     magnitude[magnitude == np.inf] = 0.0
-    return reduce_lists(np.maximum, magnitude, start, 0.0) * (lengths(start) > 0)
+    return reduce_lists(np.maximum, magnitude, start, 0.0)
 
 
 class Reduction(NamedTuple):

@@ -4,9 +4,15 @@ An edge whose belief is needed, a higher-order table and a cluster each become o
 whose labels are the joint labels. Links tie it to the variables or edges that it covers.
 """
 
+import math
 from typing import NamedTuple
 
-from mapopt.arrays import Ints, Offsets, ints, offsets
+import numpy as np
+
+from mapopt.arrays import Floats, Ints, Mask, Matrix, Offsets, ints, lengths, offsets, starts
+from mapopt.factors.nodes import Nodes, costs_of, lowest
+from mapopt.jit import helper, inline, unsigned
+from mapopt.lanes import decay
 
 
 class Links(NamedTuple):
@@ -25,5 +31,114 @@ class Links(NamedTuple):
     def __bool__(self) -> bool:
         return len(self.parent) > 0
 
+    def select(self, keep: Mask) -> "Links":
+        groups, labels = lengths(self.start), lengths(self.offset)
+        layout = starts(groups[keep]), starts(labels[keep]), self.group[keep.repeat(labels)]
+        return Links(self.parent[keep], self.child[keep], *layout)
+
 
 NO_LINKS = Links(ints(), ints(), offsets([0]), offsets([0]), ints())
+
+
+# The dual: a link moves one ``message`` for each group from the parent's labels to the child's.
+
+
+@inline
+def _sides(links: Links, link: int, nodes: Nodes) -> tuple[Floats, Ints, Floats, Ints]:
+    """The beliefs and groups of the parent's labels, then of the child's."""
+    parent, child = costs_of(nodes, links.parent[link]), costs_of(nodes, links.child[link])
+    middle = links.offset[link] + len(parent)
+    return (
+        parent,
+        links.group[links.offset[link] : middle],
+        child,
+        links.group[middle : links.offset[link + 1]],
+    )
+
+
+@inline
+def _shift(belief: Floats, group: Ints, amount: Floats, sign: float) -> None:
+    for label in range(len(belief)):
+        belief[label] += sign * amount[unsigned(group[label])]
+
+
+@inline
+def _marginalise(belief: Floats, group: Ints, least: Floats, mass: Floats, temperature: float) -> None:
+    """Each group's least belief and, above temperature 0, its mass relative to that."""
+    for each in range(len(least)):
+        least[each], mass[each] = np.inf, 0.0
+    for label in range(len(belief)):
+        least[unsigned(group[label])] = min(least[unsigned(group[label])], belief[label])
+    if temperature > 0:
+        coldness = 1 / temperature
+        for label in range(len(belief)):
+            mass[unsigned(group[label])] += decay((belief[label] - least[unsigned(group[label])]) * coldness)
+
+
+@helper
+def reparametrise(links: Links, message: Floats, nodes: Nodes) -> None:
+    for link in range(len(links.parent)):
+        parent, parent_group, child, child_group = _sides(links, link, nodes)
+        _shift(parent, parent_group, message[links.start[link] :], -1.0)
+        _shift(child, child_group, message[links.start[link] :], 1.0)
+
+
+@helper
+def transfer(
+    links: Links,
+    link: int,
+    message: Floats,
+    nodes: Nodes,
+    scratch: Matrix,
+    give: float,
+    take: float,
+    temperature: float,
+) -> None:
+    """Hand the child ``give`` times the parent's marginals, less ``take`` times its own.
+
+    The two must be equal above temperature 0. A group that is dead on one side dies on the other.
+    """
+    parent, parent_group, child, child_group = _sides(links, link, nodes)
+    first, count = links.start[link], links.start[link + 1] - links.start[link]
+    above, below = scratch[0][:count], scratch[1][:count]
+    _marginalise(parent, parent_group, above, scratch[2], temperature)
+    _marginalise(child, child_group, below, scratch[3], temperature)
+    for each in range(count):
+        if above[each] + below[each] == np.inf:
+            above[each] = below[each] = np.inf
+            continue
+        change = give * above[each] - take * below[each]
+        if scratch[2, each] != scratch[3, each]:
+            change -= give * temperature * math.log(scratch[2, each] / scratch[3, each])
+        message[first + each] += change
+        above[each], below[each] = -change, change
+    _shift(parent, parent_group, above, 1.0)
+    _shift(child, child_group, below, 1.0)
+
+
+@helper
+def sweep(links: Links, message: Floats, nodes: Nodes, scratch: Matrix, temperature: float) -> None:
+    """Smoothed, level each link. Otherwise do MPLP: a parent gathers its children's costs and deals them back."""
+    first = 0
+    while first < len(links.parent):
+        end = first + 1
+        while end < len(links.parent) and links.parent[end] == links.parent[first]:
+            end += 1
+        for link in range(first, end):
+            give = 0.5 if temperature > 0 else 0.0
+            transfer(links, link, message, nodes, scratch, give, 1 - give, temperature)
+        for link in range(first, first if temperature > 0 else end):
+            transfer(links, link, message, nodes, scratch, 1 / (end - link + 1), 0.0, temperature)
+        first = end
+
+
+@helper
+def add_reduced_costs(links: Links, nodes: Nodes, scratch: Matrix, reduced: Floats) -> None:
+    """Add to each child's label what taking it would cost the parent."""
+    for link in range(len(links.parent)):
+        parent, parent_group, _, child_group = _sides(links, link, nodes)
+        excess = scratch[0][: links.start[link + 1] - links.start[link]]
+        _marginalise(parent, parent_group, excess, scratch[1], 0.0)
+        least, first = lowest(excess), nodes.start[links.child[link]]
+        for label, each in enumerate(child_group):
+            reduced[first + label] += excess[each] - least

@@ -104,7 +104,7 @@ def absorb(graph: Graph, private: Mask, needed: Ints) -> Reduction:
     assembly = Assembly(starts(np.where(private, 1, nodes.sizes)))
     assembly.cost += np.where(private[nodes.owner[old_label]], 0.0, nodes.cost[old_label])
     assembly.constant = graph.constant
-    _copy_factors(graph, assembly, new_label)
+    copy_factors(graph, assembly, new_label)
     assembly.add_choices(choices)
 
     def expand(labels: Ints) -> Ints:
@@ -115,7 +115,7 @@ def absorb(graph: Graph, private: Mask, needed: Ints) -> Reduction:
     return Reduction(assembly.graph(), expand)
 
 
-def _copy_factors(graph: Graph, assembly: Assembly, new_label: Array) -> None:
+def copy_factors(graph: Graph, assembly: Assembly, new_label: Array) -> None:
     if graph.products:
         assembly.add_terms(graph.products.as_terms(new_label))
     for factors in graph.dense_factors():

@@ -1,12 +1,16 @@
 """Variables and the costs of their labels."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from mapopt.arrays import Floats, Ints, Mask, Offsets, lengths, owners, reduce_lists
+from mapopt.jit import inline, unsigned, view
+from mapopt.lanes import decay
 
 NONE = -1  # in place of a label
+TRUST = 2.0  # in temperatures: Newton's method on a logistic curve is safe this far
 
 
 class Nodes(NamedTuple):
@@ -46,3 +50,40 @@ class Nodes(NamedTuple):
         chosen = np.zeros(len(self.cost) + 1, np.bool_)
         chosen[labels] = chosen[NONE] = True
         return chosen
+
+
+@inline
+def margin(nodes: Nodes, label: int) -> float:
+    """How much more a binary variable's label costs than its twin: inf if dead, -inf if certain."""
+    return nodes.cost[unsigned(label)] - nodes.cost[unsigned(nodes.twin[unsigned(label)])]
+
+
+@inline
+def chance(scaled_margin: float) -> float:
+    """The smoothed marginal of a binary variable's label, given its margin over the temperature."""
+    odds = decay(abs(scaled_margin))
+    return (odds if scaled_margin > 0 else 1.0) / (1.0 + odds)
+
+
+@view
+def costs_of(nodes: Nodes, variable: int) -> Floats:
+    return nodes.cost[nodes.start[variable] : nodes.start[variable + 1]]
+
+
+@inline
+def lowest(values: Floats) -> float:
+    least = np.inf
+    for value in values:
+        least = min(least, value)
+    return least
+
+
+@inline
+def softening(values: Floats, least: float, temperature: float) -> float:
+    """By how much the soft minimum, ``-T log sum exp(-value / T)``, is below the minimum ``least``."""
+    mass = 0.0
+    if temperature > 0:
+        coldness = 1 / temperature
+        for value in values:
+            mass += decay((value - least) * coldness)
+    return temperature * math.log(mass) if mass > 1 else 0.0

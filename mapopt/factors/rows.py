@@ -1,12 +1,14 @@
 """Side constraints: sums of node and edge terms between two limits."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from mapopt.arrays import Array, Floats, Ints, Mask, Offsets, floats, ints, lengths, offsets, reduce_lists
-from mapopt.factors.nodes import NONE, Nodes
-from mapopt.jit import inline, kernel
+from mapopt.factors.nodes import NONE, TRUST, Nodes, chance, margin
+from mapopt.jit import helper, inline, kernel, unsigned
+from mapopt.lanes import decay
 
 
 class Rows(NamedTuple):
@@ -90,3 +92,103 @@ def propagate(rows: Rows, nodes: Nodes) -> int:
                     nodes.cost[label] = np.inf
                     killed += 1
     return killed
+
+
+# The dual: each row adds ``multiplier * (sum - limit)`` to the cost. A positive multiplier presses
+# on the upper limit and a negative one on the lower. Rows must be linear, as they are after lifting.
+
+MAX_TRIALS = 80  # enough to grow a bracket from any stride and then halve it to the last digits
+PRECISION = 1e-14  # a bracket this narrow, for its place, is a point
+
+
+@inline
+def _charge(rows: Rows, row: int, multiplier: float, nodes: Nodes) -> None:
+    for term in range(rows.start[row], rows.start[row + 1]):
+        nodes.cost[unsigned(rows.label[unsigned(term)])] += multiplier * rows.weight[unsigned(term)]
+
+
+@helper
+def reparametrise(rows: Rows, multiplier: Floats, nodes: Nodes) -> float:
+    """Clip the multipliers and add them to the beliefs. Returns the rows' part of the bound."""
+    floor = 0.0
+    for row in range(len(multiplier)):
+        limit = rows.upper[row] if multiplier[row] > 0 else rows.lower[row]
+        if multiplier[row] == 0 or abs(limit) == np.inf:
+            multiplier[row] = 0.0
+        else:
+            floor -= multiplier[row] * limit
+            _charge(rows, row, multiplier[row], nodes)
+    return floor
+
+
+@helper
+def sweep(rows: Rows, multiplier: Floats, nodes: Nodes, temperature: float, scale: float) -> None:
+    """Maximise over each multiplier in turn. ``scale`` is a typical cost, for the first bracket."""
+    for row in range(len(multiplier)):
+        wanted = _best_multiplier(rows, row, nodes, multiplier[row], temperature, scale)
+        if wanted != multiplier[row]:
+            _charge(rows, row, wanted - multiplier[row], nodes)
+            multiplier[row] = wanted
+
+
+@inline
+def _best_multiplier(
+    rows: Rows, row: int, nodes: Nodes, start: float, temperature: float, scale: float
+) -> float:
+    """Zhang's bisection: decode at a trial multiplier, raise it if the row is over its limit, else lower it.
+
+    Above temperature 0 the use of the row has a slope, and Newton's steps take over where they can.
+    """
+    trial, low, high, stride = start, -np.inf, np.inf, 0.0
+    for _ in range(MAX_TRIALS):
+        use, variance, heaviest = _decoded_use(rows, row, nodes, trial - start, temperature)
+        over, under = use - rows.upper[row], use - rows.lower[row]
+        excess = over if trial > 0 else under if trial < 0 else max(over, 0.0) + min(under, 0.0)
+        if not abs(excess) > 0:
+            return trial
+        low, high = (trial, high) if excess > 0 else (low, trial)
+        newton = abs(excess) * temperature / variance if variance > 0 else np.inf
+        settled = newton * heaviest <= TRUST * temperature
+        stride = 4 * stride if stride else 4 * (temperature or scale) / (heaviest or 1.0)
+        moved = trial + math.copysign(min(newton, stride), excess)
+        if not low < moved < high:
+            moved = 0.5 * (low + high) if high - low < np.inf else trial
+        if moved * trial < 0:
+            moved = 0.0  # the limit changes here
+        elif settled or high - low <= PRECISION * max(abs(moved), PRECISION * stride):
+            return moved
+        trial = moved
+    return trial if high - low < np.inf else start  # with no bracket, the row cannot hold
+
+
+@inline
+def _decoded_use(
+    rows: Rows, row: int, nodes: Nodes, change: float, temperature: float
+) -> tuple[float, float, float]:
+    """The mean and variance of a row's sum with its multiplier changed, and its heaviest weight."""
+    coldness = 1 / temperature if temperature > 0 else 1e300
+    term, end = rows.start[row], rows.start[row + 1]
+    use = variance = heaviest = 0.0
+    while term < end:
+        label, weight = rows.label[unsigned(term)], rows.weight[unsigned(term)]
+        if nodes.twin[unsigned(label)] != NONE:
+            taken = chance((margin(nodes, label) + change * weight) * coldness)
+            use, variance = use + weight * taken, variance + weight * weight * taken * (1 - taken)
+            heaviest, term = max(heaviest, abs(weight)), term + 1
+            continue
+        variable = nodes.owner[label]
+        least, mass, mean, square, first_term = np.inf, 0.0, 0.0, 0.0, term
+        for weighing in range(2):  # find the least cost, then weigh the labels against it
+            term = first_term
+            for label in range(nodes.start[variable], nodes.start[variable + 1]):
+                weight = 0.0
+                if term < end and rows.label[unsigned(term)] == label:
+                    weight, term = rows.weight[unsigned(term)], term + 1
+                cost = nodes.cost[unsigned(label)] + change * weight
+                if weighing:
+                    share = decay((cost - least) * coldness)
+                    mass, mean, square = mass + share, mean + share * weight, square + share * weight * weight
+                else:
+                    least, heaviest = min(least, cost), max(heaviest, abs(weight))
+        use, variance = use + mean / mass, variance + square / mass - (mean / mass) ** 2
+    return use, variance, heaviest

@@ -56,7 +56,7 @@ class Model:
         first, end = self.variable_count, self.variable_count + len(counts)
         keys = None if names is None else self._claim(list(names), len(counts))
         if end >= len(self._start):
-            self._start = np.resize(self._start, 2 * end)
+            self._start = np.concatenate([self._start, np.zeros(2 * end, np.int64)])
         start = self._start[first : end + 1] = self.label_count + starts(counts)
         self.variable_count, self.label_count = end, int(start[-1])
         return Variables(self, np.arange(first, end, dtype=np.int32), start, keys)

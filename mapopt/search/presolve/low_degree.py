@@ -8,7 +8,7 @@ import numpy as np
 from mapopt.arrays import Ints, Mask, ints, lengths, starts
 from mapopt.factors.assembly import Assembly
 from mapopt.factors.graph import Graph, Reduction
-from mapopt.factors.lowering import _copy_factors
+from mapopt.factors.lowering import copy_factors
 from mapopt.factors.nodes import NONE
 from mapopt.factors.pairs import NO_PAIRS
 from mapopt.factors.products import Products
@@ -55,7 +55,7 @@ def eliminate_low_degree(graph: Graph, cutoff: float) -> Reduction | None:
     unread[dense : len(factors.offset)] = False
     left = buckets.tables().select(unread)
     assembly.add_factors(left._replace(scope=ints(starts(kept))[left.scope]))
-    _copy_factors(graph._replace(products=products, pairs=NO_PAIRS, tables=NO_FACTORS), assembly, new_label)
+    copy_factors(graph._replace(products=products, pairs=NO_PAIRS, tables=NO_FACTORS), assembly, new_label)
 
     def expand(labels: Ints) -> Ints:
         expanded = np.empty(len(kept), np.int32)

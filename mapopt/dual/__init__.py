@@ -1,0 +1,1 @@
+"""The dual state, its update rules and the schedules that drive it."""

@@ -1,0 +1,142 @@
+"""Schedules that raise the dual: plain coordinate ascent, and annealed smoothing.
+
+Coordinate ascent can stall at a kink well short of the LP. The smoothed dual has no kinks, and is
+within ``T * entropy`` of the true one, so following its maximum while T falls reaches the LP
+(Savchynskyy et al. 2012). Smoothed steps can lower the true bound; the best state seen is kept.
+"""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from mapopt.arrays import Mask
+from mapopt.dual.kernels import HOT
+from mapopt.dual.state import Dual
+from mapopt.goal import Goal
+
+SLICE = 20_000_000  # work between looks at the clock: about 20 ms
+BATCH = 6  # sweeps between evaluations, which cost about one sweep each
+COOLING = 0.5
+COLDEST = 1e-9  # of the typical cost
+HASTE = 3e-3  # cool once a sweep gains less than this part of what smoothing hides
+LONGEST_STAY = 8  # times 1 / sqrt(haste): the most sweeps at one temperature, as momentum should need
+BLIND_GAP = 0.01  # of the bound: stands in for the gap until there is a solution
+STALL = 1e-9  # a relative gain of a batch of hard sweeps that counts as none
+LP_PRECISION = 1e-6  # two annealings that end this close have reached the LP
+LEAST_HASTE = 1e-8
+
+
+class Ascent:
+    """Drives a dual state for a goal, and reports each better bound to it."""
+
+    def __init__(self, goal: Goal, dual: Dual | None = None) -> None:
+        self.goal, self.dual = goal, dual or Dual(goal.graph)
+        self.temperature = 0.0
+        self.work = 0
+        self.best, self.best_vector = -math.inf, self.dual.vector.copy()
+        self.ceiling = 2 * goal.graph.magnitude()[0] + self.dual.scale  # more than any solution costs
+        self.dual.kill(np.zeros(0, np.int32))
+        self.measure()
+
+    def measure(self) -> None:
+        """Evaluate the state. ``bound`` is then safe, and ``blur`` is how much smoothing takes off it."""
+        bound, self.smoothed = self.dual.evaluate(self.temperature)
+        self.bound = math.inf if bound > self.ceiling else bound - self.goal.noise
+        self.blur = max(bound - self.smoothed, 0.0) if bound < math.inf else 0.0
+        if self.bound > self.best:
+            self.best, self.best_vector = self.bound, self.dual.vector.copy()
+            self.goal.raise_bound(self.bound)
+
+    def sweep(self, count: int, temperature: float) -> None:
+        self.temperature = temperature
+        self.dual.sweep(count, temperature)
+        self.goal.run.sweeps += count
+        self.work += (count + 1) * self.dual.work
+        self.measure()
+
+    def restore_best(self) -> None:
+        """Go back to the best state seen since the relaxation last changed, with the labels now alive."""
+        if self.best > self.bound:
+            dead = ~self.dual.alive
+            self.dual.restore(self.best_vector)
+            self.dual.belief[dead] = math.inf
+            self.measure()
+
+    def changed(self) -> None:
+        """Take note of a change to the relaxation, which earlier states do not fit."""
+        self.best = -math.inf
+        self.measure()
+
+    def finished(self) -> bool:
+        return self.best == math.inf or self.goal.finished()
+
+    @property
+    def _batch(self) -> int:
+        return max(1, min(BATCH, SLICE // self.dual.work))
+
+    def _negligible(self, precision: float) -> float:
+        return precision * max(abs(self.best), self.dual.scale)
+
+    def harden(self, most: float = math.inf) -> bool:
+        """Coordinate ascent at temperature 0, for so many sweeps at most. Returns whether it stalled."""
+        while most > 0 and not self.finished():
+            before, batch = self.bound, self._batch
+            self.sweep(batch, 0.0)
+            most -= batch
+            if self.bound - before <= self._negligible(STALL):
+                return True
+        return False
+
+    def settle(self, temperature: float, haste: float) -> None:
+        """Sweep at one temperature until the smoothed bound all but stops rising."""
+        last, batch = -math.inf, self._batch
+        for _ in range(0, math.ceil(LONGEST_STAY / math.sqrt(haste)), batch):
+            if self.finished():
+                break
+            self.sweep(batch, temperature)
+            if abs(self.smoothed - last) < haste * batch * max(self.blur, temperature):
+                break
+            last = self.smoothed
+
+    def cooling(
+        self, temperature: float, haste: float = HASTE, precision: float = 0.0, of_gap: float = 0.0
+    ) -> Iterator[None]:
+        """Cool until smoothing hides less than ``precision`` of the bound, or ``of_gap`` of the gap.
+
+        Yields after each temperature.
+        """
+        while not self.finished():
+            before = self.bound
+            self.settle(temperature, haste)
+            yield
+            gap = self.goal.cost - self.best if self.goal.cost < math.inf else BLIND_GAP * abs(self.best)
+            enough = max(self._negligible(precision), of_gap * gap)
+            if max(self.blur, self.bound - before) <= enough or temperature < COLDEST * self.dual.scale:
+                break
+            temperature *= COOLING
+
+    def anneal(
+        self, temperature: float, haste: float = HASTE, precision: float = 0.0, of_gap: float = 0.0
+    ) -> None:
+        for _ in self.cooling(temperature, haste, precision, of_gap):
+            pass
+
+    def survivors(self) -> Mask:
+        """The labels that a solution within the cutoff can take, as far as the reduced costs show."""
+        return self.dual.reduced + self.bound <= min(self.goal.cutoff, self.ceiling)
+
+    @property
+    def hot(self) -> float:
+        return HOT * self.dual.scale
+
+    def converging(self) -> Iterator[None]:
+        """Reach the LP: anneal again and again, ever more slowly, until that gains nothing."""
+        temperature, haste, agreed = self.hot, HASTE, 0
+        while haste >= LEAST_HASTE and agreed < 2 and not self.finished():
+            before = self.best
+            self.anneal(temperature, haste, precision=max(haste / 100, LP_PRECISION / 10))
+            self.harden(most=2 * BATCH)
+            agreed = agreed + 1 if self.best - before <= self._negligible(LP_PRECISION) else 0
+            temperature, haste = temperature * COOLING, haste / 10
+            yield

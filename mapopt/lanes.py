@@ -1,0 +1,125 @@
+"""Four float64 numbers in one vector register, and a fast exponential, for kernels.
+
+numba leaves loops over ``min`` and ``exp`` scalar, and its ``fastmath`` breaks infinities, so these
+few operations are spelt out in LLVM's portable vector instructions. They are exact with infinities.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, register_model
+
+WIDTH = 4
+NEGLIGIBLE = 36.0  # exp(-36) is below the rounding error of a sum that includes 1
+_DEGREE = 7  # of the series for 2**f on [-1/2, 1/2]: a relative error of 7e-9
+_ROUNDER = 1.5 * 2.0**52  # adding it leaves the nearest whole number in the low bits
+
+_VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
+_INDEX = ir.IntType(32)
+
+
+class Lanes(types.Type):
+    def __init__(self) -> None:
+        super().__init__(name="Lanes")
+
+
+@register_model(Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: Lanes) -> None:
+        super().__init__(manager, kind, _VECTOR)
+
+
+_LANES = Lanes()
+Emit = Callable[..., ir.Value]
+
+
+def _address(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
+    array = context.make_array(signature.args[0])(context, builder, args[0])
+    if context.enable_boundscheck:
+        for index in args[1], builder.add(args[1], args[1].type(WIDTH - 1)):
+            cgutils.do_boundscheck(context, builder, index, array.nitems)
+    return builder.bitcast(builder.gep(array.data, [args[1]]), _VECTOR.as_pointer())
+
+
+@intrinsic
+def load(_: Any, array: Any, index: Any) -> Any:
+    """``array[index:index + WIDTH]``."""
+    return _LANES(array, types.int64), lambda *call: call[1].load(_address(*call), align=8)
+
+
+@intrinsic
+def store(_: Any, array: Any, index: Any, value: Any) -> Any:
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> None:
+        builder.store(args[2], _address(context, builder, signature, args), align=8)
+
+    return types.none(array, types.int64, _LANES), emit
+
+
+def _shuffle(builder: ir.IRBuilder, value: ir.Value, order: list[int]) -> ir.Value:
+    return builder.shuffle_vector(value, value, ir.Constant(ir.VectorType(_INDEX, WIDTH), order))
+
+
+def _splat(builder: ir.IRBuilder, number: ir.Value) -> ir.Value:
+    return _shuffle(builder, builder.insert_element(_VECTOR(None), number, _INDEX(0)), [0] * WIDTH)
+
+
+def _minimum(builder: ir.IRBuilder, left: ir.Value, right: ir.Value) -> ir.Value:
+    return builder.select(builder.fcmp_ordered("<", left, right), left, right)
+
+
+def _across(combine: Emit) -> Emit:
+    def emit(builder: ir.IRBuilder, value: ir.Value) -> ir.Value:
+        for order in [2, 3, 0, 1], [1, 0, 3, 2]:
+            value = combine(builder, value, _shuffle(builder, value, order))
+        return builder.extract_element(value, _INDEX(0))
+
+    return emit
+
+
+def _decay(builder: ir.IRBuilder, distance: ir.Value) -> ir.Value:
+    """``exp(-distance)`` for one number or four; 0 from NEGLIGIBLE on, and for NaN."""
+    real, vector = distance.type, distance.type == _VECTOR
+    whole = ir.VectorType(ir.IntType(64), WIDTH) if vector else ir.IntType(64)
+
+    def constant(number: float, kind: ir.Type = real) -> ir.Value:
+        return ir.Constant(kind, [number] * WIDTH if vector else number)
+
+    power = builder.fmul(distance, constant(-1 / math.log(2)))
+    rounded = builder.fadd(power, constant(_ROUNDER))
+    fraction = builder.fsub(power, builder.fsub(rounded, constant(_ROUNDER)))
+    series, fuse = constant(math.log(2) ** _DEGREE / math.factorial(_DEGREE)), ["contract"]
+    for degree in reversed(range(_DEGREE)):
+        coefficient = constant(math.log(2) ** degree / math.factorial(degree))
+        series = builder.fadd(builder.fmul(series, fraction, flags=fuse), coefficient, flags=fuse)
+    exponent = builder.shl(builder.bitcast(rounded, whole), constant(52, whole))
+    scaled = builder.bitcast(builder.add(builder.bitcast(series, whole), exponent), real)
+    return builder.select(builder.fcmp_ordered("<", distance, constant(NEGLIGIBLE)), scaled, constant(0.0))
+
+
+def _unary(emit: Emit, argument: Any, result: Any) -> Any:
+    def typed(_: Any, value: Any) -> Any:
+        return result(argument), lambda context, builder, signature, args: emit(builder, *args)
+
+    return intrinsic(typed)
+
+
+def _binary(emit: Emit) -> Any:
+    def typed(_: Any, left: Any, right: Any) -> Any:
+        return _LANES(_LANES, _LANES), lambda context, builder, signature, args: emit(builder, *args)
+
+    return intrinsic(typed)
+
+
+add = _binary(ir.IRBuilder.fadd)
+subtract = _binary(ir.IRBuilder.fsub)
+multiply = _binary(ir.IRBuilder.fmul)
+minimum = _binary(_minimum)
+splat = _unary(_splat, types.float64, _LANES)
+least = _unary(_across(_minimum), _LANES, types.float64)
+total = _unary(_across(ir.IRBuilder.fadd), _LANES, types.float64)
+decays = _unary(_decay, _LANES, _LANES)
+decay = _unary(_decay, types.float64, types.float64)
