@@ -1,0 +1,177 @@
+"""Short closed walks with an odd number of crossings, by Dijkstra's algorithm on the doubled graph.
+
+Each node has two copies, and a crossing arc goes from one copy of the graph to the other, so a path
+between a node's copies is an odd closed walk (Barahona and Mahjoub 1986). Cycle inequalities and
+odd cycles of conflicts are both violated exactly where such a walk is shorter than 1.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from mapopt.arrays import Array, Floats, Ints, Offsets, group, ints
+from mapopt.factors.nodes import NONE
+from mapopt.jit import helper, inline, kernel
+
+LEAST_VIOLATION = 0.02  # smoothed marginals are not more accurate than this
+TOLL = 1e-4  # on each arc, so that of equally violated walks the shortest wins
+EFFORT = 3_000_000  # arcs scanned in one search, some tens of milliseconds
+
+
+class _Arcs(NamedTuple):
+    """The doubled graph. Node ``i`` has the copies ``2i`` and ``2i + 1``; arcs are listed for the first."""
+
+    start: Offsets
+    head: Ints
+    length: Floats
+
+
+class _Search(NamedTuple):
+    distance: Floats
+    previous: Ints
+    reached: Ints
+    heap_key: Floats
+    heap_item: Ints
+    covered: Array  # nodes on a walk already found, from which no search starts
+
+
+class _Walks(NamedTuple):
+    start: Offsets
+    copy: Ints
+    length: Floats
+
+
+def odd_walks(
+    first: Array, second: Array, crossing: Array, length: Floats, sources: Array, wanted: int
+) -> Iterator[tuple[Ints, Array, float]]:
+    """Simple odd cycles over these undirected arcs: their nodes, which steps cross, and 1 less their length."""
+    short = length < 1 - LEAST_VIOLATION
+    first, second, crossing, length = first[short], second[short], crossing[short], length[short].clip(min=0)
+    if len(first) < 3:
+        return
+    count = int(max(first.max(), second.max(), sources.max(initial=0))) + 1
+    start, order = group(np.concatenate([first, second]), count)
+    head = 2 * np.concatenate([second, first]) + np.tile(crossing, 2)
+    arcs = _Arcs(start, ints(head[order]), np.tile(length + TOLL, 2)[order])
+    room = 2 * len(head) + 2
+    copies = np.zeros((2, 2 * count), np.int32)
+    search = _Search(
+        np.full(2 * count, np.inf),
+        *copies,
+        np.zeros(room),
+        np.zeros(room, np.int32),
+        np.zeros(count, np.bool_),
+    )
+    walks = _Walks(
+        np.zeros(wanted + 1, np.int64), np.zeros(4 * count + 50 * wanted, np.int32), np.zeros(wanted)
+    )
+    for walk in range(_find(arcs, ints(sources), search, walks)):
+        path = _simple(walks.copy[walks.start[walk] : walks.start[walk + 1]].tolist())
+        if len(path) > 3:
+            copy = ints(path)
+            yield copy[:-1] // 2, (copy[1:] ^ copy[:-1]) % 2 == 1, 1 - walks.length[walk]
+
+
+def _simple(path: list[int]) -> list[int]:
+    """The first stretch between two copies of one node; a shortest path visits no copy twice."""
+    seen: dict[int, int] = {}
+    for place, copy in enumerate(path):
+        if copy // 2 in seen:
+            return path[seen[copy // 2] : place + 1]
+        seen[copy // 2] = place
+    return []
+
+
+@kernel
+def _find(arcs: _Arcs, sources: Ints, search: _Search, walks: _Walks) -> int:
+    found = scanned = 0
+    for source in sources:
+        if (
+            found == len(walks.length)
+            or scanned > EFFORT
+            or walks.start[found] + len(search.distance) > len(walks.copy)
+        ):
+            break
+        if search.covered[source]:
+            continue
+        reached, middle, length = _meet(arcs, 2 * source, search)
+        if middle != NONE:
+            walks.start[found + 1] = _trace(search, middle, walks.copy, walks.start[found])
+            walks.length[found] = length
+            found += 1
+        for copy in search.reached[:reached]:
+            search.distance[copy] = np.inf
+            scanned += arcs.start[copy // 2 + 1] - arcs.start[copy // 2]
+    return found
+
+
+@helper
+def _meet(arcs: _Arcs, origin: int, search: _Search) -> tuple[int, int, float]:
+    """Grow shortest paths until both copies of some node are near. By symmetry that joins the origin's copies.
+
+    Returns the number of copies reached, one copy of that node or NONE, and the length of the walk.
+    """
+    distance = search.distance
+    distance[origin], search.previous[origin], search.reached[0] = 0.0, NONE, origin
+    size, reached, middle, shortest = _push(search, 0, 0.0, origin), 1, NONE, 1 - LEAST_VIOLATION
+    while size and 2 * search.heap_key[0] < shortest:
+        key, copy = search.heap_key[0], search.heap_item[0]
+        size = _pop(search, size)
+        for arc in range(arcs.start[copy // 2], arcs.start[copy // 2 + 1] if key == distance[copy] else 0):
+            head, further = arcs.head[arc] ^ (copy & 1), key + arcs.length[arc]
+            if further < distance[head]:
+                if distance[head] == np.inf:
+                    search.reached[reached], reached = head, reached + 1
+                distance[head], search.previous[head] = further, copy
+                size = _push(search, size, further, head)
+                if further + distance[head ^ 1] < shortest:
+                    middle, shortest = head, further + distance[head ^ 1]
+    return reached, middle, shortest
+
+
+@helper
+def _trace(search: _Search, middle: int, path: Ints, first: int) -> int:
+    """Write the path from the origin to ``middle``, then the mirror image of the way back from its other copy."""
+    end, copy = first, middle
+    while copy != NONE:
+        path[end], end, copy = copy, end + 1, search.previous[copy]
+    for place in range((end - first) // 2):
+        path[first + place], path[end - 1 - place] = path[end - 1 - place], path[first + place]
+    copy = search.previous[middle ^ 1]
+    while copy != NONE and end < len(path):
+        path[end], end, copy = copy ^ 1, end + 1, search.previous[copy]
+    search.covered[middle // 2] = True
+    return end
+
+
+@inline
+def _push(search: _Search, size: int, key: float, item: int) -> int:
+    place = size
+    while place and search.heap_key[(place - 1) // 2] > key:
+        parent = (place - 1) // 2
+        search.heap_key[place], search.heap_item[place], place = (
+            search.heap_key[parent],
+            search.heap_item[parent],
+            parent,
+        )
+    search.heap_key[place], search.heap_item[place] = key, item
+    return size + 1
+
+
+@inline
+def _pop(search: _Search, size: int) -> int:
+    size, place = size - 1, 0
+    key, item = search.heap_key[size], search.heap_item[size]
+    while 2 * place + 1 < size:
+        child = 2 * place + 1
+        child += child + 1 < size and search.heap_key[child + 1] < search.heap_key[child]
+        if search.heap_key[child] >= key:
+            break
+        search.heap_key[place], search.heap_item[place], place = (
+            search.heap_key[child],
+            search.heap_item[child],
+            child,
+        )
+    search.heap_key[place], search.heap_item[place] = key, item
+    return size
