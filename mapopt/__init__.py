@@ -11,27 +11,34 @@ if TYPE_CHECKING:
     from mapopt.formats import read as read
     from mapopt.model import Model as Model
     from mapopt.model import Result as Result
+    from mapopt.plot import plot_bounds as plot_bounds
     from mapopt.solver import solve as solve
+    from mapopt.workbench import Relaxation as Relaxation
+    from mapopt.workbench import relax as relax
 
 __version__ = "0.1.0"
 
+_PACKAGES = ["problems", "tighten"]
 _HOMES = {
     "InputError": "errors",
     "Model": "model",
     "Result": "model",
     "read": "formats",
+    "relax": "workbench",
+    "Relaxation": "workbench",
+    "plot_bounds": "plot",
     "solve": "solver",
 }
-__all__ = ["InputError", "Model", "Result", "read", "solve"]
+__all__ = ["InputError", "Model", "Relaxation", "Result", "plot_bounds", "read", "relax", "solve"]
 
 
 def __getattr__(name: str) -> Any:
-    if name == "problems":
-        return import_module("mapopt.problems")
+    if name in _PACKAGES:
+        return import_module(f"mapopt.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'mapopt' has no attribute {name!r}")
     return getattr(import_module(f"mapopt.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "problems"]
+    return [*__all__, *_PACKAGES]

@@ -32,6 +32,7 @@ MAX_TIES = 32  # so many optima that HiGHS cannot tell apart mean that it cannot
 
 def highs(goal: Goal) -> None:
     """Solve a goal by HiGHS, from its solution and within its cutoff if it has them."""
+    goal.run.rounds_bound = True
     branch_and_bound(goal, baseline_formulation(goal.graph))
 
 

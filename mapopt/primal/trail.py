@@ -11,20 +11,7 @@ from mapopt.jit import inline
 Record = Any  # one element of a structured array: the scalars that a kernel changes
 
 # The fields that every walker's record starts with.
-WALK_FIELDS = [
-    ("bits", "u8"),
-    ("changes", "i8"),
-    ("work", "i8"),
-    ("cost", "f8"),  # less that of some earlier solution
-    ("best", "f8"),  # on the same scale; infinite until the trail has a solution
-    ("rounds", "i8"),  # left to go
-    ("cursor", "i8"),  # within the round
-    ("moved", "i8"),  # in this round
-    ("step", "i8"),  # rounds so far
-    ("rest", "f8"),  # up to this many rounds pass before a move may be undone
-    ("temperature", "f8"),
-    ("cooling", "f8"),  # in each round
-]
+TRAIL_FIELDS = [("bits", "u8"), ("changes", "i8"), ("work", "i8"), ("cost", "f8"), ("best", "f8")]
 FROZEN = 12.0  # a move that costs this many temperatures is too unlikely to draw a number for
 
 
@@ -39,12 +26,6 @@ class Trail(NamedTuple):
     @staticmethod
     def at(values: Ints) -> "Trail":
         return Trail(values.copy(), values.copy(), np.empty_like(values), np.zeros(len(values), np.bool_))
-
-    def reset(self, now: Record, values: Ints | int) -> None:
-        self.current[:], self.best[:], self.listed[:], now["changes"] = values, values, False, 0
-
-
-unsigned: Any = np.uint64  # numba tests a signed index for being negative, which slows an inner loop
 
 
 @inline

@@ -5,11 +5,10 @@ enlarge the graph are tried, and each is kept only if the rules then more than m
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
-from mapopt.arrays import Floats, Ints, Mask, ints
+from mapopt.arrays import Ints, ints
 from mapopt.factors.cliques import Cliques
 from mapopt.factors.graph import Graph, Reduction
 from mapopt.factors.nodes import NONE, Nodes
@@ -36,34 +35,13 @@ SLICE_WORK = 100_000  # steps between returns to Python
 WORK_PER_ENTRY = 60  # steps allowed for each node and edge end, which keeps the time linear
 BASE_WORK = 50_000_000  # and those allowed on any graph
 ROUND_GAIN = 0.01  # a round must remove this share of the nodes to earn another
-EXTRA_EDGES = 20  # what a struction that removes a node may add
-NODE_SIZE = 8  # in edges; structions that add edges are dropped if the graph ends up no smaller
+EXTRA_EDGES = 20  # what a struction may add for good
 TRIAL_NODES = (2, 8, 24)  # what a struction may add on trial, in successive rounds
 TRIAL_EDGES = 60  # for each of those nodes
 PATIENCE = 300_000  # steps allowed for the trials of one size
 PATIENCE_PER_NODE = 4_000  # and for each node that they remove
 
 _SIMPLICIAL, _FOLD, _UNCONFINED, _STRUCTION, _TRIAL = range(STAGES)
-
-
-class _Growth(NamedTuple):
-    """How much a struction may add to the graph."""
-
-    nodes: int
-    edges: int
-    on_trial: bool
-
-
-class _Outcome(NamedTuple):
-    """What a workspace held at one time."""
-
-    alive: Mask
-    taken: Mask
-    weight: Floats
-    new_edges: Ints
-    log: Ints
-    gain: float
-    size: int
 
 
 def reduce_conflicts(
@@ -78,52 +56,26 @@ def reduce_conflicts(
     packing = Packing.of(graph)
     if (packing.role == PINNED).all():
         return None
-    reducer = _Reducer(Workspace.of(packing), effort, stopped)
-    reducer.run(_Growth(-1, 0, False))
-    outcome = reducer.outcome()
-    if reducer.run(_Growth(-1, EXTRA_EDGES, False)):
-        for extra in TRIAL_NODES:
-            if not reducer.run(_Growth(extra, extra * TRIAL_EDGES, True)):
-                break
-    if reducer.size() < outcome.size:
-        outcome = reducer.outcome()
-    return None if outcome.alive[: len(packing.label)].all() else _rebuild(graph, packing, outcome)
+    space = _shrink(Workspace.of(packing), effort, stopped)
+    return None if space.nodes["alive"][: len(packing.label)].all() else _rebuild(graph, packing, space)
 
 
-class _Reducer:
-    def __init__(self, space: Workspace, effort: float, stopped: Callable[[], bool]) -> None:
-        self._space, self._sets, self._tally = space, Sets.empty(), space.tally[0]
-        self._effort, self._stopped = effort, stopped
-        self._budget = effort * (BASE_WORK + WORK_PER_ENTRY * (self._tally["nodes"] + self._tally["pool"]))
-
-    def run(self, growth: _Growth) -> bool:
-        """Apply the rules in rounds. Returns whether they came to an end by themselves."""
-        tally = self._tally
-        work, alive = tally["work"], tally["alive"]
-        stage = _TRIAL if growth.on_trial else _STRUCTION if growth.edges else _SIMPLICIAL
+def _shrink(space: Workspace, effort: float, stopped: Callable[[], bool]) -> Workspace:
+    sets, tally = Sets.empty(), space.tally[0]
+    budget = effort * (BASE_WORK + WORK_PER_ENTRY * (tally["nodes"] + tally["pool"]))
+    for extra_nodes in 0, *TRIAL_NODES:
+        patience = tally["work"] + effort * (PATIENCE + PATIENCE_PER_NODE * tally["alive"])
         while before := tally["alive"]:
-            _enqueue_all(self._space, stage)
-            while not _work_off(self._space, self._sets, growth, tally["work"] + SLICE_WORK):
-                self._space = self._space.with_room()
-                patience = self._effort * (PATIENCE + PATIENCE_PER_NODE * (alive - tally["alive"]))
-                tired = growth.on_trial and tally["work"] - work > patience
-                if tired or tally["work"] > self._budget or self._stopped():
-                    _abandon_trial(self._space)
-                    return False
+            _enqueue_all(space, _TRIAL if extra_nodes else _SIMPLICIAL)
+            while not _work_off(space, sets, extra_nodes, tally["work"] + SLICE_WORK):
+                space = space.with_room()
+                tired = extra_nodes and tally["work"] > patience - effort * PATIENCE_PER_NODE * tally["alive"]
+                if tired or tally["work"] > budget or stopped():
+                    _abandon_trial(space)
+                    return space
             if before - tally["alive"] <= ROUND_GAIN * before:
                 break
-        return True
-
-    def size(self) -> int:
-        return int(NODE_SIZE * self._tally["alive"] + self._tally["edges"])
-
-    def outcome(self) -> _Outcome:
-        space, tally = self._space, self._tally
-        alive, taken, weight = (
-            space.nodes[name][: tally["nodes"]].copy() for name in ("alive", "taken", "weight")
-        )
-        log, edges = space.log[: tally["log"]], space.new_edges(len(space.use))
-        return _Outcome(alive, taken, weight, edges, log, float(tally["gain"]), self.size())
+    return space
 
 
 @kernel
@@ -139,7 +91,7 @@ def _abandon_trial(space: Workspace) -> None:
 
 
 @kernel
-def _work_off(space: Workspace, sets: Sets, growth: _Growth, pause: int) -> bool:
+def _work_off(space: Workspace, sets: Sets, extra_nodes: int, pause: int) -> bool:
     """Examine nodes from the first worklist that has any. Returns whether all are empty."""
     tally, before = space.tally[0], space.tally[1]
     while tally.work < pause and not crowded(space):
@@ -149,21 +101,21 @@ def _work_off(space: Workspace, sets: Sets, growth: _Growth, pause: int) -> bool
         if stage >= _TRIAL and tally.trying:
             keep = tally.alive < before.alive
             end_trial(space, keep)
-            for node in range(before.nodes, tally.nodes if stage == _TRIAL else 0):
+            for node in range(before.nodes, tally.nodes):
                 enqueue(space, _TRIAL, node)
         if stage == STAGES:
             return True
         node = dequeue(space, stage)
         tally.work += 4
         if space.nodes[node].alive and space.nodes[node].role != PINNED:
-            applied = _examine(space, sets, stage, node, growth)
+            applied = _examine(space, sets, stage, node, extra_nodes)
             if not applied and stage < _STRUCTION:
                 enqueue(space, stage + 1, node)
     return False
 
 
 @inline
-def _examine(space: Workspace, sets: Sets, stage: int, node: int, growth: _Growth) -> bool:
+def _examine(space: Workspace, sets: Sets, stage: int, node: int, extra_nodes: int) -> bool:
     """Try the rules of one stage on a node. Returns whether it was removed."""
     record = space.nodes[node]
     if record.weight <= 0:
@@ -177,29 +129,30 @@ def _examine(space: Workspace, sets: Sets, stage: int, node: int, growth: _Growt
         return transfer_simplicial(space, node)
     if stage == _UNCONFINED:
         return (local and merge_twin(space, node)) or drop_unconfined(space, node)
-    nodes, edges = growth.nodes, growth.edges
+    nodes, edges = -1, EXTRA_EDGES
     if stage == _TRIAL:
+        nodes, edges = extra_nodes, extra_nodes * TRIAL_EDGES
         begin_trial(space)
-    elif growth.on_trial:
-        nodes, edges = -1, EXTRA_EDGES
     return apply_struction(space, sets, node, nodes, edges)
 
 
-def _rebuild(graph: Graph, packing: Packing, outcome: _Outcome) -> Reduction:
+def _rebuild(graph: Graph, packing: Packing, space: Workspace) -> Reduction:
     """Give each new node a variable, set the new weights, and restrict away the nodes that are gone."""
-    label, count, old, kept = packing.label, len(packing.label), graph.nodes, outcome.alive
+    tally, label, count = space.tally[0], packing.label, len(packing.label)
+    records, old = space.nodes[: tally["nodes"]], graph.nodes
+    kept, taken, log = records["alive"].copy(), records["taken"].copy(), space.log[: tally["log"]].copy()
     new = count + np.flatnonzero(kept[count:])
     node_label = np.append(label, np.zeros(len(kept) - count, np.int32))
     node_label[new] = len(old.cost) + 1 + 2 * np.arange(len(new))
 
     cost = np.append(old.cost, np.zeros(2 * len(new)))
-    cost[node_label[new]] = -outcome.weight[new]
-    cost[label] += packing.weight - outcome.weight[:count]
-    ends = node_label[outcome.new_edges]
+    cost[node_label[new]] = -records["weight"][new]
+    cost[label] += packing.weight - records["weight"][:count]
+    ends = node_label[space.new_edges(count)]
     start = np.append(graph.cliques.start, len(graph.cliques.label) + np.arange(2, len(ends) + 1, 2))
     extended = graph._replace(
         nodes=Nodes.build(np.append(old.start, node_label[new] + 1), cost),
-        constant=graph.constant - outcome.gain,
+        constant=graph.constant - float(tally["gain"]),
         cliques=Cliques(start, np.append(graph.cliques.label, ends)),
     )
     gone, alive = label[~kept[:count]], np.ones(len(cost), np.bool_)
@@ -207,9 +160,9 @@ def _rebuild(graph: Graph, packing: Packing, outcome: _Outcome) -> Reduction:
     restriction, nodes = restrict(extended, alive), extended.nodes
 
     def expand(labels: Ints) -> Ints:
-        labels, inside = restriction.expand(labels), outcome.taken.copy()
+        labels, inside = restriction.expand(labels), taken.copy()
         inside[kept] = nodes.chosen(labels)[node_label[kept]]
-        replay(outcome.log, inside)
+        replay(log, inside)
         chosen = gone[inside[:count][~kept[:count]]]
         labels[old.owner[chosen]] = chosen
         return ints(labels[: len(old.start) - 1])

@@ -134,7 +134,7 @@ def _list_border(space: Workspace, centre: int) -> tuple[int, int]:
         for other in listed(space, node):
             nodes[other].mark = max(nodes[other].mark, 0)
         space.tally[0].work += 2 * nodes[node].length
-    end = ends_lost = degree
+    end, ends_lost = np.int64(degree), np.int64(degree)
     for place in range(degree):
         for other in listed(space, scratch[place]):
             record = nodes[other]

@@ -73,25 +73,32 @@ def _products(_: Any, one: Any, other: Any, first: Any) -> Any:
 
 @inline
 def add_scaled(target: Floats, source: Floats, factor: float, length: int) -> None:
-    for first in range(0, length, LANES):
+    first = 0
+    while first < length:
         _add_scaled(target, source, factor, first)
+        first += LANES
 
 
 @inline
 def add_squares(target: Floats, source: Floats, length: int) -> None:
-    for first in range(0, length, LANES):
+    first = 0
+    while first < length:
         _add_squares(target, source, first)
+        first += LANES
 
 
 @inline
 def copy(target: Floats, source: Floats, length: int) -> None:
-    for first in range(0, length, LANES):
+    first = 0
+    while first < length:
         _copy(target, source, first)
+        first += LANES
 
 
 @inline
 def dot(one: Floats, other: Floats, length: int) -> float:
-    total = 0.0
-    for first in range(0, length, LANES):
+    first, total = 0, 0.0
+    while first < length:
         total += _products(one, other, first)
+        first += LANES
     return total

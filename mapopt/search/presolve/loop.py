@@ -9,6 +9,7 @@ import numpy as np
 
 from mapopt.factors.graph import Graph, Reduction
 from mapopt.factors.restriction import restrict
+from mapopt.search.conflicts import reduce_conflicts
 from mapopt.search.presolve.coefficients import tighten_rows
 from mapopt.search.presolve.conflict_products import linearise_products
 from mapopt.search.presolve.conflict_rows import recognise_conflicts
@@ -48,6 +49,7 @@ RULES = (
     Rule("conflict rows", recognise_conflicts, Keeps.ALL_SOLUTIONS),
     Rule("one-hot rows", merge_one_hot, Keeps.ONE_OPTIMUM),
     Rule("conflict products", linearise_products, Keeps.ALL_SOLUTIONS),
+    Rule("conflict graph", lambda graph, _: reduce_conflicts(graph), Keeps.ONE_OPTIMUM),
     Rule("dominance", drop_dominated, Keeps.ONE_OPTIMUM),
     Rule("dear options", drop_dear_options, Keeps.ONE_OPTIMUM),
     Rule("low degree", eliminate_low_degree, Keeps.ONE_OPTIMUM),

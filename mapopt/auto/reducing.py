@@ -1,0 +1,55 @@
+"""The outer loop: presolve, split into components, and start again whenever the graph has shrunk.
+
+Each step here is a generator that yields the work it has just done, in counted nanoseconds. That is how
+components share the time without threads or clocks, so that a seed repeats.
+"""
+
+import math
+from collections.abc import Iterator
+
+from mapopt.auto.portfolio import Portfolio
+from mapopt.factors.restriction import Restriction
+from mapopt.goal import Goal
+from mapopt.primal.incumbents import without_huge_costs
+from mapopt.search.presolve import combine, components, presolve
+
+PRESOLVE_WORK = 20  # for each entry of the graph
+PART_SHARE = 0.1  # of the tolerance, for all parts together: their costs may nearly cancel
+TURN = 5_000_000  # work of one component before the next has a turn
+
+
+def solving(goal: Goal) -> Iterator[float]:
+    remaining: Goal | None = goal
+    while remaining and not remaining.solved:
+        work = PRESOLVE_WORK * remaining.graph.size
+        remaining = remaining.reduced(presolve(remaining.graph, remaining.cutoff, stopped=goal.run.stopped))
+        remaining = without_huge_costs(remaining)
+        yield work
+        if not remaining.solved and (parts := components(remaining.graph)):
+            yield from _by_parts(remaining, parts)
+        if remaining.solved or (remaining.cost < math.inf and goal.run.stopped()):
+            return
+        remaining = yield from Portfolio(remaining).run()
+
+
+def _by_parts(whole: Goal, parts: list[Restriction]) -> Iterator[float]:
+    """Solve the components in turn, each with an incumbent of its own, and add up their costs and bounds."""
+    goals = [Goal(whole.run, part.graph, PART_SHARE * whole.share / len(parts)) for part in parts]
+    pending, reported = [solving(goal) for goal in goals], math.inf
+    while pending and not whole.solved:
+        for steps in list(pending):
+            work = 0.0
+            for spent in steps:
+                if (work := work + spent) > TURN:
+                    break
+            else:
+                pending.remove(steps)
+            solutions = [goal.labels for goal in goals if goal.labels is not None]
+            if len(solutions) == len(goals) and (cost := sum(goal.own_cost for goal in goals)) < reported:
+                reported = cost
+                whole.offer(combine(parts, solutions))
+            bounds = [goal.bound for goal in goals]
+            whole.raise_bound(math.inf if math.inf in bounds else math.fsum(bounds) - whole.noise)
+            yield work
+            if whole.solved:
+                return

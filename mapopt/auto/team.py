@@ -1,0 +1,53 @@
+"""Run a prover for a goal, on as many threads as it has work for."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from functools import partial
+
+from mapopt.arrays import Ints
+from mapopt.goal import Goal
+from mapopt.search.prover import Prover
+
+SPLIT_AFTER = 20_000_000  # work; a shorter search is not worth a second thread
+CRUMB = 1_000_000  # threads take work in pieces this small, so that none waits long for another
+EARLY = 0.2  # the part of a slice that is charged when it ends early with a solution
+
+
+class Team:
+    """The members' subtrees together are what is left to search."""
+
+    def __init__(self, goal: Goal, prover: Prover) -> None:
+        self.goal, self.members = goal, [prover]
+        self.work = 0.0
+        self.found: list[Ints] = []  # in the last slice
+
+    def advance(self, work: int) -> float:
+        """Search for a while, and report to the goal. Returns the work to charge."""
+        goal, members = self.goal, self.members
+        while self.work > SPLIT_AFTER and len(members) < goal.run.threads:
+            twin = next(filter(None, (member.split() for member in members)), None)
+            if twin is None:
+                break
+            members.append(twin)
+        if len(members) == 1:
+            found = [members[0].advance(goal.cutoff, work)]
+        else:
+            crumbs = iter(range(max(1, work // CRUMB) * len(members)))
+            found = goal.run.together([partial(_nibble, member, goal.cutoff, crumbs) for member in members])
+        self.found = [labels for labels in found if labels is not None]
+        for labels in self.found:
+            goal.offer(labels)
+        bounds = [member.bound for member in members]
+        self.members = list(itertools.compress(members, [bound < math.inf for bound in bounds]))
+        goal.raise_bound(min(bounds) - goal.noise)
+        spent = work * (EARLY if self.found else 1)
+        self.work += spent
+        return spent
+
+
+def _nibble(member: Prover, cutoff: float, crumbs: Iterator[int]) -> Ints | None:
+    for _ in crumbs:
+        if (labels := member.advance(cutoff, CRUMB)) is not None or member.bound == math.inf:
+            return labels
+    return None

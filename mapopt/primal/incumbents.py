@@ -1,0 +1,73 @@
+"""Feed a goal with solutions: decoded from beliefs, repaired, and improved by local search."""
+
+import math
+from functools import cached_property, partial
+
+from mapopt.arrays import Ints
+from mapopt.dual.state import Dual
+from mapopt.factors.clipping import clip
+from mapopt.goal import Goal
+from mapopt.primal.local_search import LocalSearch
+
+SLICE = 10_000_000  # work between looks at the clock
+POLISH = 100  # work for each entry of the graph
+FIRST_SEARCH = 2_000_000  # work for a solution to clip against
+NOISY = 1e-3  # rounding error of this part of the smallest cost calls for clipping
+
+
+class Incumbents:
+    def __init__(self, goal: Goal) -> None:
+        self.goal = goal
+        self.search = LocalSearch(goal.graph, goal.run.rng)
+        self.work = 0.0
+        self._size = goal.graph.size
+        self._tried: set[int] = set()
+
+    def consider(self, labels: Ints) -> None:
+        """Offer any labels, and then the local optimum that they lead to."""
+        if (key := hash(labels.tobytes())) in self._tried:
+            return
+        self._tried.add(key)
+        self.goal.offer(labels)
+        if not self.goal.solved and (self.goal.cost == math.inf or not self.goal.run.stopped()):
+            polished = self.search.polish(labels, POLISH * self._size)
+            self.work += POLISH * self._size / 4 + 100_000
+            if polished is not None:
+                self.goal.offer(polished)
+
+    def decode(self, dual: Dual) -> None:
+        self.search.guide(dual.reduced, dual.parts.multiplier)
+        self.consider(dual.decode())
+
+    @cached_property
+    def _helpers(self) -> list[LocalSearch]:
+        run = self.goal.run
+        return [LocalSearch(self.goal.graph, rng) for rng in run.rng.spawn(run.threads - 1)]
+
+    def walk(self, work: float) -> bool:
+        """Search locally for a while; long slices use all threads. Returns whether that gave a better solution."""
+        goal, improved = self.goal, False
+        while work > 0 and not goal.finished():
+            part = min(work, SLICE)
+            searches = [self.search, *self._helpers] if part == SLICE else [self.search]
+            for found in goal.run.together([partial(search.advance, part) for search in searches]):
+                if found is not None and goal.offer(found):
+                    improved = True
+                    self.search.suggest(found)
+            work, self.work = work - part, self.work + part
+        return improved
+
+
+def without_huge_costs(goal: Goal) -> Goal:
+    """Where a few huge penalties would drown the other costs in rounding error, clip them against a solution."""
+    while goal.noise > NOISY * goal.run.resolution:
+        incumbents = Incumbents(goal)
+        incumbents.consider(goal.graph.nodes.cheapest())
+        incumbents.walk(FIRST_SEARCH)
+        if goal.cost == math.inf or goal.finished():
+            break
+        smaller = goal.reduced(clip(goal.graph, goal.cost))
+        if smaller.noise > goal.noise / 2:
+            break
+        goal = smaller
+    return goal

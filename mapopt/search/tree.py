@@ -1,0 +1,75 @@
+"""Branch and bound on a warm dual state, as a prover. It works on any graph."""
+
+from __future__ import annotations
+
+import copy
+import math
+
+import numpy as np
+
+from mapopt.arrays import Ints
+from mapopt.dual.state import Dual
+from mapopt.search.branching import BOUND, CLOSED, DEPTH, ROUND, SWEEPS, Tree, explore
+
+MEMORY = 1 << 25  # numbers in saved states: 256 MB at most, and only as deep as the search goes
+
+
+class DualSearch:
+    """Takes over a dual state whose bound is ``bound``. It also returns guesses, which may be infeasible."""
+
+    def __init__(self, dual: Dual, bound: float, temperature: float, ceiling: float) -> None:
+        self.dual = dual
+        base = dual.lifting.base
+        levels = labels = len(base.nodes.cost) + 1
+        slots = 1 + max(1, min(levels, MEMORY // len(dual.vector)))
+        self.tree = Tree(
+            np.array([0, 0, base.variable_count]),
+            np.array([bound, bound, temperature, ceiling]),
+            np.zeros(levels, np.int32),
+            *np.zeros((2, levels), np.bool_),
+            *np.zeros((3, levels)),
+            dual.vector,
+            dual.reach,
+            np.empty((slots, len(dual.vector))),
+            np.full(slots, -1),
+            *np.zeros((2, 2, labels)),
+        )
+        self._round_work = dual.work * (SWEEPS + 1)
+
+    def advance(self, cutoff: float, work: int) -> Ints | None:
+        rounds = max(1, work // self._round_work)
+        guessed = explore(self.dual.core, self.dual.dense, self.tree, float(cutoff), rounds)
+        return self.guess() if guessed else None
+
+    def guess(self) -> Ints:
+        """The labels that the present node's beliefs favour."""
+        nodes = self.dual.lifting.base.nodes
+        return nodes._replace(cost=self.dual.belief[: len(nodes.cost)]).cheapest()
+
+    @property
+    def left(self) -> float:
+        """The part of the tree that is still open, if the two branches of each node were equal."""
+        depth = int(self.tree.counters[DEPTH])
+        here = 0.5**depth * (self.tree.counters[ROUND] != CLOSED)
+        return float(here + (0.5 ** (1 + np.flatnonzero(self.tree.pending[:depth]))).sum())
+
+    @property
+    def bound(self) -> float:
+        tree, depth = self.tree, self.tree.counters[DEPTH]
+        here = math.inf if tree.counters[ROUND] == CLOSED else tree.gauges[BOUND]
+        return float(tree.bound[:depth].min(where=tree.pending[:depth], initial=here))
+
+    def split(self) -> DualSearch | None:
+        """Hand over the untried branch nearest the root."""
+        tree, depth = self.tree, self.tree.counters[DEPTH]
+        if tree.pending[:depth].sum() + (tree.counters[ROUND] != CLOSED) < 2:
+            return None
+        level, twin = int(tree.pending[:depth].argmax()), copy.copy(self)
+        twin.dual = self.dual.copy()
+        arrays = {name: value.copy() for name, value in tree._asdict().items() if name != "saved"}
+        twin.tree = Tree(**arrays | {"vector": twin.dual.vector, "saved": np.empty_like(tree.saved)})
+        for slot in -1, level % (len(tree.saved) - 1):
+            twin.tree.saved[slot] = tree.saved[slot]
+        twin.tree.counters[DEPTH], twin.tree.counters[ROUND] = level + 1, CLOSED
+        tree.pending[level] = False
+        return twin

@@ -1,0 +1,187 @@
+"""A workbench for research on tightening: run pursuit with your own rules, or step it by hand."""
+
+from __future__ import annotations
+
+import copy
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+
+from mapopt.arrays import Floats
+from mapopt.dual.updates import RULES
+from mapopt.errors import InputError, require
+from mapopt.goal import Goal
+from mapopt.model import Model, Result, Trace
+from mapopt.relaxation import Relaxer
+from mapopt.run import Callback, Run
+from mapopt.tighten import SEPARATORS, Beliefs, Cut, Score, Separator
+
+
+class Relaxation:
+    """The dual of a model's LP relaxation, with nothing presolved and no label fixed.
+
+    Variables keep the model's numbers. A variable whose labels only need those of binaries, such as a
+    customer, is folded into a factor and has a single label here. The clock runs only inside its methods.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        *,
+        separators: Sequence[str | Separator] | None = None,
+        score: Score | None = None,
+        update: str | None = None,
+        smoothing: bool = True,
+        per_round: int | None = None,
+        callback: Callback | None = None,
+        seed: int = 0,
+    ) -> None:
+        if update is not None and update not in RULES:
+            raise InputError(f"there is no update rule {update!r}; the rules are {', '.join(RULES)}")
+        listed = [separators] if isinstance(separators, str) or callable(separators) else separators
+        self._run = Run(model, seed=seed, callback=callback)
+        self._relaxer = Relaxer(Goal.of(self._run), None, listed and [*map(_separator, listed)], score)
+        pursuit, dual = self._relaxer.pursuit, self._relaxer.ascent.dual
+        pursuit.smoothing = smoothing
+        pursuit.wanted = pursuit.wanted if per_round is None else require("per_round", per_round, int, 1)
+        dual.rule = dual.rule if update is None else RULES[update]
+        self._run.pause()
+
+    @contextmanager
+    def _working(self, time_limit: float | None = None) -> Iterator[Relaxer]:
+        self._run.resume(time_limit)
+        try:
+            yield self._relaxer
+        except KeyboardInterrupt:
+            self._run.stop("interrupted")
+        finally:
+            self._run.pause()
+
+    # Steps
+
+    def sweep(self, count: int = 1, temperature: float = 0.0) -> float:
+        """Update every factor so many times, smoothed if the temperature is above 0. Returns the bound."""
+        count, temperature = require("count", count, int, 0), require("temperature", temperature, float, 0)
+        with self._working() as relaxer:
+            for _ in range(count):
+                relaxer.ascent.sweep(1, temperature)
+            relaxer.decode()
+        return self.bound
+
+    def converge(self, time_limit: float | None = None) -> float:
+        """Drive the present relaxation to its optimum, or without smoothing until it stalls. Returns the bound."""
+        with self._working(time_limit) as relaxer:
+            (relaxer.lp if relaxer.pursuit.smoothing else relaxer.mplp)()
+        return self.bound
+
+    def add(self, *cuts: Cut) -> None:
+        """Add clusters or inequalities, after checking that they are valid. Messages are kept."""
+        beliefs = self.beliefs
+        with self._working() as relaxer:
+            relaxer.pursuit.add(relaxer.pursuit.checked(cuts, beliefs), beliefs)
+
+    def tighten(self) -> int:
+        """One round of separation: add the best cuts and drop slack ones. Returns how many were added."""
+        added = 0
+        with self._working() as relaxer:
+            added = relaxer.pursuit.tighten()
+        return added
+
+    def pursue(self, time_limit: float | None = None) -> float:
+        """Ascend and tighten in turn, until the bound stalls or meets a solution. Returns the bound."""
+        with self._working(time_limit) as relaxer:
+            relaxer.pursuit.stalls = 0
+            relaxer.pursue(fixing=False)
+        return self.bound
+
+    def copy(self) -> Relaxation:
+        """An independent state, which goes on from here with its own trace."""
+        twin = copy.copy(self)
+        twin._run = self._run.copy()
+        twin._relaxer = self._relaxer.copy(Goal.of(twin._run))
+        return twin
+
+    # What it has reached
+
+    @property
+    def bound(self) -> float:
+        """The bound of the present state, in the model's sense. Smoothed sweeps can make it worse."""
+        return self._run.in_user_terms(self._relaxer.ascent.bound)
+
+    @property
+    def beliefs(self) -> Beliefs:
+        return self._relaxer.pursuit.beliefs()
+
+    @property
+    def multipliers(self) -> Floats:
+        """For each constraint, what a unit more on its limits would add to the bound, at the margin."""
+        scale = self._run.content.constraints.scale.clip(min=1)
+        return -self._run.sign * self.beliefs.multipliers[: len(scale)] * scale + 0.0
+
+    def fractional(self) -> list[Floats]:
+        """The marginals of each variable's labels: an LP solution, as far as the state has converged."""
+        beliefs = self.beliefs
+        return np.split(beliefs.marginals, beliefs.start[1:-1])
+
+    @property
+    def cuts(self) -> list[Cut]:
+        return [entry.cut for entry in self._relaxer.pursuit.pool.entries.values()]
+
+    @property
+    def trace(self) -> Trace:
+        return self.result.trace
+
+    @property
+    def result(self) -> Result:
+        """The best solution and the best bound so far."""
+        return self._run.result("relax")
+
+    def exact_lp(self, time_limit: float | None = None) -> float | None:
+        """The optimum of exactly this relaxation, cuts included, by HiGHS; None if the time runs out."""
+        from mapopt.highs import lp_value
+
+        value = lp_value(self._relaxer.ascent.dual.graph, math.inf if time_limit is None else time_limit)
+        return None if value is None else self._run.in_user_terms(value)
+
+
+def relax(
+    model: Model,
+    separators: Sequence[str | Separator] | None = None,
+    score: Score | None = None,
+    update: str | None = None,
+    callback: Callback | None = None,
+    *,
+    smoothing: bool = True,
+    per_round: int | None = None,
+    time_limit: float | None = None,
+    seed: int = 0,
+) -> Relaxation:
+    """Run cluster pursuit, and return its state, from which it can go on.
+
+    ``separators`` are names from ``tighten.SEPARATORS``, or functions from ``Beliefs`` to cuts; ``[]`` adds
+    nothing. ``score(beliefs, cut)`` ranks the candidates, of which the best ``per_round`` above 0 are added.
+    ``update`` is "mplp", "mplp++" or "trws": the rule for dense pairs in sweeps that are not smoothed,
+    which with ``smoothing=False`` is all of them. ``callback`` is as in ``solve``.
+    """
+    relaxation = Relaxation(
+        model,
+        separators=separators,
+        score=score,
+        update=update,
+        smoothing=smoothing,
+        per_round=per_round,
+        callback=callback,
+        seed=seed,
+    )
+    relaxation.pursue(time_limit)
+    return relaxation
+
+
+def _separator(given: str | Separator) -> Separator:
+    if callable(given):
+        return given
+    if given not in SEPARATORS:
+        raise InputError(f"there is no separator {given!r}; the built-in ones are {', '.join(SEPARATORS)}")
+    return SEPARATORS[given]
