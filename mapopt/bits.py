@@ -7,6 +7,7 @@ from numba import types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
+from mapopt.arrays import Mask
 from mapopt.jit import inline
 
 Words = NDArray[np.uint64]
@@ -16,6 +17,16 @@ Word = Any  # a np.uint64; numba would make a float of its sum with a signed int
 def empty_sets(count: int, size: int) -> Words:
     """``count`` rows, each with room for the numbers below ``size``."""
     return np.zeros((count, (size + 63) // 64), np.uint64)
+
+
+def pack(mask: Mask) -> Words:
+    """The set of a mask's true positions."""
+    padded = np.append(mask, np.zeros(-len(mask) % 64, np.bool_))
+    return np.packbits(padded, bitorder="little").view("<u8")
+
+
+def unpack(words: Words) -> Mask:
+    return np.unpackbits(words.view(np.uint8), bitorder="little").view(np.bool_)
 
 
 @intrinsic
@@ -32,6 +43,14 @@ def lowest(_: Any, word: Word) -> Any:
         return builder.cttz(args[0], context.get_constant(types.boolean, False))
 
     return types.int64(types.uint64), generate
+
+
+@inline
+def highest(word: Word) -> int:
+    """The position of the highest bit set."""
+    for shift in 1, 2, 4, 8, 16, 32:
+        word |= word >> np.uint64(shift)
+    return population(word) - 1
 
 
 @inline

@@ -30,10 +30,11 @@ class Adjacency(NamedTuple):
     start: Offsets
     neighbour: Ints
 
-    def matrix(self) -> Words:
-        """Each node's neighbours as a row of bits."""
-        matrix = empty_sets(len(self.start) - 1, len(self.start) - 1)
-        _fill_matrix(self, matrix)
+    def matrix(self, order: Ints | None = None) -> Words:
+        """Each node's neighbours as a row of bits, with the nodes renumbered into any ``order`` given."""
+        size = len(self.start) - 1
+        matrix = empty_sets(size, size)
+        _fill_matrix(self, ints(np.arange(size) if order is None else order.argsort()), matrix)
         return matrix
 
 
@@ -43,10 +44,10 @@ def neighbours(graph: Adjacency, node: int) -> Ints:
 
 
 @kernel
-def _fill_matrix(graph: Adjacency, matrix: Words) -> None:
+def _fill_matrix(graph: Adjacency, number: Ints, matrix: Words) -> None:
     for node in range(len(matrix)):
         for other in neighbours(graph, node):
-            insert(matrix[node], other)
+            insert(matrix[number[node]], number[other])
 
 
 def oversized(cliques: Cliques) -> Mask:

@@ -8,6 +8,7 @@ from mapopt.arrays import Array, Floats, Ints, Mask, ints, lengths, owners, sums
 from mapopt.factors.covering import Adjacency, conflict_graph, oversized
 from mapopt.factors.graph import Graph
 from mapopt.factors.nodes import NONE
+from mapopt.factors.rows import Rows
 
 # A node's role. Only conflicts touch a free node. A budgeted one also uses up rows, so it can always be
 # left out but not always put in. Nothing is known about the effect of changing a pinned one.
@@ -19,7 +20,7 @@ MAX_USES = 4_000_000  # entries in the table of nodes by rows; past it, rows pin
 class Packing(NamedTuple):
     """Each node is a label of a binary variable, and ``weight`` is what it saves over its twin.
 
-    A pinned node weighs 0. If no node is pinned, a set keeps the rows when its ``use`` is within ``capacity``.
+    A pinned node weighs 0. If none is pinned, a set keeps the rows when its ``use`` is within ``capacity``.
     """
 
     label: Ints
@@ -31,13 +32,16 @@ class Packing(NamedTuple):
 
     @staticmethod
     def of(graph: Graph) -> "Packing":
-        """The labels that have conflicts, and the cheaper label of each other binary variable."""
+        """The labels that have conflicts, and of each other binary variable the one that uses up rows."""
         nodes, twin = graph.nodes, graph.nodes.twin
         start, neighbour = conflict_graph(graph.cliques, nodes)
         conflicting = lengths(start) > 0
-        listed = conflicting.copy()
-        listed[nodes.cheapest()] |= ~np.logical_or.reduceat(conflicting, nodes.start[:-1])
-        listed &= twin != NONE
+        floored, _ = _binding_limits(graph.rows)
+        using = twin < np.arange(len(twin))
+        freeing = graph.rows.label[(graph.rows.weight < 0) ^ floored[owners(graph.rows.start)]]
+        freeing = freeing[using[freeing] & (twin[freeing] != NONE)]
+        using[twin[freeing]], using[freeing] = True, False
+        listed = (conflicting | using & ~conflicting[twin]) & (twin != NONE)
         label, number = ints(np.flatnonzero(listed)), listed.cumsum(dtype=np.int32) - np.int32(1)
         conflicts = Adjacency(np.append(start[label], start[-1]), number[neighbour])
 
@@ -64,6 +68,13 @@ def _entangled(graph: Graph) -> Mask:
     return entangled
 
 
+def _binding_limits(rows: Rows) -> tuple[Mask, Mask]:
+    """The rows that can fall below their lower limit, and those that can pass their upper one."""
+    row, count = owners(rows.start), len(rows.lower)
+    least, most = (sums(row, part(rows.weight, 0.0), count) for part in (np.minimum, np.maximum))
+    return least < rows.lower, most > rows.upper
+
+
 def _budgets(graph: Graph, label: Ints, pinned: Mask) -> tuple[Floats, Floats]:
     """Each node's use of each row, and the capacities. Pins the variables for which a row is no budget."""
     rows, count = graph.rows, len(graph.rows.lower)
@@ -74,8 +85,7 @@ def _budgets(graph: Graph, label: Ints, pinned: Mask) -> tuple[Floats, Floats]:
     node = np.full(graph.variable_count, NONE)
     node[graph.nodes.owner[label]] = np.arange(len(label))
     row, node = owners(rows.start), node[variable]
-    floored = sums(row, np.minimum(rows.weight, 0.0), count) < rows.lower
-    capped = sums(row, np.maximum(rows.weight, 0.0), count) > rows.upper
+    floored, capped = _binding_limits(rows)
     flipped = label[node] != rows.label
     amount = rows.weight * np.where(flipped ^ floored[row], -1.0, 1.0) * (floored | capped)[row]
     pinned[variable[(amount < 0) | (floored & capped)[row]]] = True

@@ -8,7 +8,7 @@ import numpy as np
 
 from mapopt.factors.nodes import NONE
 from mapopt.jit import inline
-from mapopt.search.conflicts.packing import FREE, PINNED
+from mapopt.search.conflicts.packing import BUDGETED, FREE, PINNED
 from mapopt.search.conflicts.workspace import (
     HUB_DEGREE,
     Workspace,
@@ -101,7 +101,7 @@ def drop_unconfined(space: Workspace, node: int) -> bool:
 def _can_replace(space: Workspace, node: int, root: int) -> bool:
     """Whether the rows allow the node in, once its neighbours are out of a set that has the root."""
     role = space.nodes[node].role
-    if role == FREE or role == PINNED or root >= len(space.use):
+    if role != BUDGETED or root >= len(space.use):
         return role == FREE
     for row in range(space.use.shape[1]):
         if space.use[node, row] > space.use[root, row]:

@@ -65,7 +65,12 @@ def apply_struction(space: Workspace, sets: Sets, centre: int, extra_nodes: int,
             edges += members & ~space.nodes[other].mark != 0
     tally = space.tally[0]
     tally.work += (end - degree) * count
-    if edges - lost > extra_edges or tally.pool + room + count * end + 2 * edges > len(space.pool):
+    fits = (
+        (tally.pool + room + count * (end + count) <= len(space.pool))
+        & (tally.nodes + count <= len(space.nodes))
+        & (tally.log + count * (degree + 1) <= len(space.log))
+    )
+    if edges - lost > extra_edges or not fits:
         return False
     _replace(space, sets, centre, count, end)
     return True
@@ -134,7 +139,7 @@ def _list_border(space: Workspace, centre: int) -> tuple[int, int]:
         for other in listed(space, node):
             nodes[other].mark = max(nodes[other].mark, 0)
         space.tally[0].work += 2 * nodes[node].length
-    end, ends_lost = np.int64(degree), np.int64(degree)
+    end = ends_lost = degree
     for place in range(degree):
         for other in listed(space, scratch[place]):
             record = nodes[other]

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numba
 import numpy as np
 
-from mapopt.arrays import Array, Floats, Ints, Mask, ints, lengths
-from mapopt.factors.covering import is_listed
+from mapopt.arrays import Array, Floats, Ints, Mask, lengths, starts
+from mapopt.factors.covering import Adjacency, is_listed
 from mapopt.factors.nodes import NONE
 from mapopt.jit import helper, inline, kernel
 from mapopt.search.conflicts.packing import FREE, Packing
@@ -88,10 +88,13 @@ class Workspace(NamedTuple):
                     stores[each] = _widened(getattr(self, each), 2 * len(getattr(self, each)))
         return self._replace(**stores)
 
-    def new_edges(self, first_new: int) -> Ints:
-        """The ends of the edges of the live nodes from ``first_new`` on."""
-        ends = np.empty((self.nodes["degree"][first_new : self.tally[0]["nodes"]].sum(), 2), np.int32)
-        return ints(ends[: _list_edges(self, first_new, ends)].ravel())
+    def adjacency(self) -> Adjacency:
+        """The graph as it stands, in which removed nodes have no neighbours."""
+        nodes = self.nodes[: self.tally[0]["nodes"]]
+        start = starts(nodes["degree"] * nodes["alive"])
+        graph = Adjacency(start, np.empty(start[-1], np.int32))
+        _list_edges(self, graph.neighbour)
+        return graph
 
 
 def _widened(store: Array, size: int) -> Array:
@@ -117,15 +120,14 @@ def listed(space: Workspace, node: int) -> Ints:
 
 
 @kernel
-def _list_edges(space: Workspace, first_new: int, ends: Ints) -> int:
+def _list_edges(space: Workspace, neighbour: Ints) -> None:
     count = 0
-    for node in range(first_new, space.tally[0].nodes):
+    for node in range(space.tally[0].nodes):
         if space.nodes[node].alive:
             for other in listed(space, node):
-                if other < node and space.nodes[other].alive:
-                    ends[count, 0], ends[count, 1] = other, node
+                if space.nodes[other].alive:
+                    neighbour[count] = other
                     count += 1
-    return count
 
 
 @inline

@@ -48,7 +48,7 @@ def test_an_optimum_survives_in_graphs_that_need_every_rule():
 
 
 def test_a_reduction_stopped_at_any_point_is_valid(monkeypatch):
-    monkeypatch.setattr(workspace, "MARGIN", 64)
+    monkeypatch.setattr(workspace, "MARGIN", 128)
     monkeypatch.setattr(reduction, "SLICE_WORK", 300)
     for seed in range(100):
         answers = iter([False] * seed)
@@ -59,7 +59,8 @@ def test_a_reduction_stopped_at_any_point_is_valid(monkeypatch):
     ("network", "size"),
     [
         (nx.cycle_graph(20_001), 10_000),
-        (nx.complete_bipartite_graph(40, 50), 50),
+        (nx.complete_bipartite_graph(90, 100), 100),
+        (nx.hypercube_graph(8), 128),
         (nx.grid_graph([9, 9]), 41),
     ],
 )

@@ -1,0 +1,169 @@
+"""Crowns: independent sets that can pay for all their neighbours, and so are part of an optimum.
+
+Each node supplies its weight to its neighbours, and demands its weight from them. If an independent set
+alone meets the demands of all its neighbours, it can replace them in any solution at no loss. That holds
+for any flow. A maximum flow shows every node that the relaxation by edges can settle (Nemhauser and Trotter
+1975; Iwata, Oka and Yoshida 2014).
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from mapopt.arrays import Array, Floats, Ints, Mask, Offsets
+from mapopt.factors.covering import Adjacency, neighbours
+from mapopt.factors.nodes import NONE
+from mapopt.jit import inline, kernel
+
+PHASES = 40  # of the flow; each is one pass over the graph, and few graphs need half as many
+PASSES = 4  # over the graph, that the search for crowns may spend
+
+_UNKNOWN, _FAILED, _INSIDE, _OUTSIDE = range(4)
+
+
+class _Flow(NamedTuple):
+    """Of ``n`` nodes, ``v`` is a supplier and ``n + v`` the same node as a customer."""
+
+    graph: Adjacency
+    supply: Floats
+    demand: Floats
+    inflow: Floats  # for each entry of a customer's list, from that neighbour
+    mate: Ints  # for each entry, its place in the neighbour's list
+    level: Ints
+    cursor: Offsets
+    queue: Ints
+
+
+def find_crowns(graph: Adjacency, supply: Floats, demand: Floats, stopped: Callable[[], bool]) -> Mask:
+    """An independent set that some optimum contains. Only nodes with a supply can be in it."""
+    size, entries = len(supply), len(graph.neighbour)
+    level, queue = np.empty((2, 2 * size), np.int32)
+    rest = np.zeros(entries), np.empty(entries, np.int32), level, np.zeros(2 * size, np.int64), queue
+    flow = _Flow(graph, supply.copy(), demand.copy(), *rest)
+    _pair_entries(flow)
+    for _ in range(PHASES):
+        if stopped() or not _augment(flow):
+            break
+    state = np.where(supply > 0, _UNKNOWN, _FAILED).astype(np.int8)
+    _close_all(flow, state)
+    return state == _INSIDE
+
+
+@kernel
+def _pair_entries(flow: _Flow) -> None:
+    for entry, other in enumerate(flow.graph.neighbour):
+        flow.mate[entry] = flow.cursor[other]
+        flow.cursor[other] += 1
+
+
+@kernel
+def _augment(flow: _Flow) -> bool:
+    """One phase of Dinic's algorithm, which serves customers at any distance. Returns whether any was."""
+    size, path, served = len(flow.supply), flow.queue, False
+    _set_levels(flow)
+    for source in range(size):
+        depth, path[0] = 0, source
+        while depth >= 0 and flow.supply[source] > 0:
+            node = path[depth]
+            if node >= size and flow.demand[node - size] > 0:
+                _send(flow, depth)
+                depth, served = 0, True
+            elif flow.cursor[node] == flow.graph.start[node % size + 1]:
+                depth, flow.level[node] = depth - 1, NONE
+            else:
+                head = _head(flow, node, flow.cursor[node])
+                if head != NONE and flow.level[head] == depth + 1:
+                    depth += 1
+                    path[depth] = head
+                else:
+                    flow.cursor[node] += 1
+    return served
+
+
+@inline
+def _head(flow: _Flow, node: int, entry: int) -> int:
+    """Where more flow can go along this entry: to a customer, back to one of its suppliers, or NONE."""
+    if node < len(flow.supply):
+        return len(flow.supply) + flow.graph.neighbour[entry]
+    return flow.graph.neighbour[entry] if flow.inflow[entry] > 0 else NONE
+
+
+@inline
+def _set_levels(flow: _Flow) -> None:
+    size, start, head, tail = len(flow.supply), flow.graph.start, 0, 0
+    for node in range(size):
+        flow.cursor[node] = flow.cursor[size + node] = start[node]
+        flow.level[node] = flow.level[size + node] = NONE
+        if flow.supply[node] > 0:
+            flow.level[node], flow.queue[tail] = 0, node
+            tail += 1
+    while head < tail:
+        node = flow.queue[head]
+        head += 1
+        for entry in range(flow.cursor[node], start[node % size + 1]):
+            other = _head(flow, node, entry)
+            if other != NONE and flow.level[other] == NONE:
+                flow.level[other], flow.queue[tail] = flow.level[node] + 1, other
+                tail += 1
+
+
+@inline
+def _send(flow: _Flow, depth: int) -> None:
+    """Send all that the path in ``queue`` can carry."""
+    path, customer = flow.queue, flow.queue[depth] - len(flow.supply)
+    amount = min(flow.supply[path[0]], flow.demand[customer])
+    for step in range(1, depth, 2):
+        amount = min(amount, flow.inflow[flow.cursor[path[step]]])
+    flow.supply[path[0]] -= amount
+    flow.demand[customer] -= amount
+    for step in range(depth):
+        entry = flow.cursor[path[step]]
+        if step & 1:
+            flow.inflow[entry] -= amount
+        else:
+            flow.inflow[flow.graph.start[flow.graph.neighbour[entry]] + flow.mate[entry]] += amount
+
+
+@kernel
+def _close_all(flow: _Flow, state: Array) -> None:
+    """From each node, collect its neighbours' suppliers, and theirs, and keep them if they are a crown."""
+    work = PASSES * (len(flow.inflow) + len(state))
+    for root in range(len(state)):
+        if state[root] == _UNKNOWN and work > 0:
+            closed, count, steps = _close(flow, state, root)
+            if not closed:
+                for entry in flow.queue[:count]:
+                    state[max(entry, ~entry)] = _UNKNOWN if entry >= 0 else flow.level[~entry]
+                state[root] = _FAILED
+                work -= steps
+
+
+@inline
+def _close(flow: _Flow, state: Array, root: int) -> tuple[bool, int, int]:
+    """Returns whether it is a crown, how many nodes were marked, and the steps taken.
+
+    ``queue`` lists those inside, and the complements of those outside, whose old states go in ``level``.
+    """
+    graph, queue, head, tail, steps = flow.graph, flow.queue, 0, 1, 0
+    queue[0], state[root] = root, _INSIDE
+    while head < tail:
+        node, head = queue[head], head + 1
+        if node < 0:
+            continue
+        for customer in neighbours(graph, node):
+            steps += 1
+            if state[customer] == _OUTSIDE:
+                continue
+            if state[customer] == _INSIDE or flow.demand[customer] > 0:
+                return False, tail, steps
+            flow.level[customer], state[customer], queue[tail] = state[customer], _OUTSIDE, ~customer
+            tail += 1
+            for entry in range(graph.start[customer], graph.start[customer + 1]):
+                supplier, steps = graph.neighbour[entry], steps + 1
+                if flow.inflow[entry] > 0 and state[supplier] != _INSIDE:
+                    if state[supplier] != _UNKNOWN:
+                        return False, tail, steps
+                    state[supplier], queue[tail] = _INSIDE, supplier
+                    tail += 1
+    return True, tail, steps
