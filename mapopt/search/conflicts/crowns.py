@@ -17,6 +17,8 @@ from mapopt.factors.nodes import NONE
 from mapopt.jit import inline, kernel
 
 PHASES = 40  # of the flow; each is one pass over the graph, and few graphs need half as many
+MAX_WORK = 20_000_000  # entries read by all the phases; a graph too large for a fair flow gets none
+LEAST_PHASES = 8
 PASSES = 4  # over the graph, that the search for crowns may spend
 
 _UNKNOWN, _FAILED, _INSIDE, _OUTSIDE = range(4)
@@ -38,11 +40,13 @@ class _Flow(NamedTuple):
 def find_crowns(graph: Adjacency, supply: Floats, demand: Floats, stopped: Callable[[], bool]) -> Mask:
     """An independent set that some optimum contains. Only nodes with a supply can be in it."""
     size, entries = len(supply), len(graph.neighbour)
+    if LEAST_PHASES * (entries + size) > MAX_WORK:
+        return np.zeros(size, np.bool_)
     level, queue = np.empty((2, 2 * size), np.int32)
     rest = np.zeros(entries), np.empty(entries, np.int32), level, np.zeros(2 * size, np.int64), queue
     flow = _Flow(graph, supply.copy(), demand.copy(), *rest)
     _pair_entries(flow)
-    for _ in range(PHASES):
+    for _ in range(min(PHASES, MAX_WORK // (entries + size))):
         if stopped() or not _augment(flow):
             break
     state = np.where(supply > 0, _UNKNOWN, _FAILED).astype(np.int8)
@@ -69,16 +73,30 @@ def _augment(flow: _Flow) -> bool:
             if node >= size and flow.demand[node - size] > 0:
                 _send(flow, depth)
                 depth, served = 0, True
-            elif flow.cursor[node] == flow.graph.start[node % size + 1]:
+                continue
+            head = _next_step(flow, node, depth + 1)
+            if head == NONE:
                 depth, flow.level[node] = depth - 1, NONE
             else:
-                head = _head(flow, node, flow.cursor[node])
-                if head != NONE and flow.level[head] == depth + 1:
-                    depth += 1
-                    path[depth] = head
-                else:
-                    flow.cursor[node] += 1
+                depth += 1
+                path[depth] = head
     return served
+
+
+@inline
+def _list_end(flow: _Flow, node: int) -> int:
+    return flow.graph.start[node + 1 - len(flow.supply) * (node >= len(flow.supply))]
+
+
+@inline
+def _next_step(flow: _Flow, node: int, level: int) -> int:
+    """Move the node's cursor to an entry that leads to this level, and return where it leads, or NONE."""
+    for entry in range(flow.cursor[node], _list_end(flow, node)):
+        head = _head(flow, node, entry)
+        if head != NONE and flow.level[head] == level:
+            flow.cursor[node] = entry
+            return head
+    return NONE
 
 
 @inline
@@ -101,7 +119,7 @@ def _set_levels(flow: _Flow) -> None:
     while head < tail:
         node = flow.queue[head]
         head += 1
-        for entry in range(flow.cursor[node], start[node % size + 1]):
+        for entry in range(flow.cursor[node], _list_end(flow, node)):
             other = _head(flow, node, entry)
             if other != NONE and flow.level[other] == NONE:
                 flow.level[other], flow.queue[tail] = flow.level[node] + 1, other

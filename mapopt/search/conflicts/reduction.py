@@ -37,8 +37,11 @@ from mapopt.search.conflicts.workspace import (
 )
 
 SLICE_WORK = 100_000  # steps between returns to Python
-WORK_PER_ENTRY = 60  # steps allowed for each node and edge end, which keeps the time linear
-BASE_WORK = 50_000_000  # and those allowed on any graph
+BASE_WORK = 20_000_000  # steps allowed on any graph
+WORK_PER_ENTRY = 4  # and for each node and edge end, enough to see whether the rules apply
+WORK_PER_REMOVAL = 2_000  # and for each node removed, which keeps the time linear
+LARGE_SIZE = 1_000_000  # past this, rebuilding a graph takes seconds
+LARGE_GAIN = 0.02  # so it must shrink by this share
 ROUND_GAIN = 0.01  # a round must remove this share of the nodes to earn another
 EXTRA_EDGES = 20  # what a struction that removes a node may add
 NODE_SIZE = 8  # in edges; structions that add edges are dropped if the graph ends up no smaller
@@ -73,7 +76,7 @@ class _Outcome(NamedTuple):
 def reduce_conflicts(
     graph: Graph, stopped: Callable[[], bool] = lambda: False, effort: float = 1.0
 ) -> Reduction | None:
-    """A smaller graph that keeps an optimum, or None if no rule applies.
+    """A smaller graph that keeps an optimum, or None if the rules gain nothing.
 
     ``stopped`` can cut the work short, and ``effort`` scales the limits on it.
     """
@@ -83,6 +86,7 @@ def reduce_conflicts(
     if (packing.role == PINNED).all():
         return None
     reducer = _Reducer(Workspace.of(packing), effort, stopped)
+    size = reducer.size()
     reducer.run(_Growth(-1, 0, False))
     if reducer.take_crowns():
         reducer.run(_Growth(-1, 0, False))
@@ -93,14 +97,19 @@ def reduce_conflicts(
                 break
     if reducer.size() < outcome.size:
         outcome = reducer.outcome()
-    return None if outcome.alive[: len(packing.label)].all() else _rebuild(graph, packing, outcome)
+    return (
+        _rebuild(graph, packing, outcome)
+        if outcome.size < size * (1 - LARGE_GAIN * (size > LARGE_SIZE))
+        else None
+    )
 
 
 class _Reducer:
     def __init__(self, space: Workspace, effort: float, stopped: Callable[[], bool]) -> None:
         self._space, self._sets, self._tally = space, Sets.empty(), space.tally[0]
         self._effort, self._stopped = effort, stopped
-        self._budget = effort * (BASE_WORK + WORK_PER_ENTRY * (self._tally["nodes"] + self._tally["pool"]))
+        self._count = self._tally["nodes"]
+        self._budget = BASE_WORK + WORK_PER_ENTRY * (self._count + self._tally["pool"])
 
     def run(self, growth: _Growth) -> bool:
         """Apply the rules in rounds. Returns whether they came to an end by themselves."""
@@ -108,17 +117,22 @@ class _Reducer:
         work, alive = tally["work"], tally["alive"]
         stage = _TRIAL if growth.on_trial else _STRUCTION if growth.edges else _SIMPLICIAL
         while before := tally["alive"]:
-            _enqueue_all(self._space, stage)
+            if (self._space.ends[:_TRIAL, 0] == NONE).all():
+                _enqueue_all(self._space, stage)
             while not _work_off(self._space, self._sets, growth, tally["work"] + SLICE_WORK):
                 self._space = self._space.with_room()
                 patience = self._effort * (PATIENCE + PATIENCE_PER_NODE * (alive - tally["alive"]))
                 tired = growth.on_trial and tally["work"] - work > patience
-                if tired or tally["work"] > self._budget or self._stopped():
+                if tired or self._spent():
                     _abandon_trial(self._space)
                     return False
             if before - tally["alive"] <= ROUND_GAIN * before:
                 break
         return True
+
+    def _spent(self) -> bool:
+        earned = WORK_PER_REMOVAL * (self._count - self._tally["alive"])
+        return self._tally["work"] > self._effort * (self._budget + earned) or self._stopped()
 
     def take_crowns(self) -> bool:
         """Returns whether there were any."""

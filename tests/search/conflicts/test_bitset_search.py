@@ -55,8 +55,11 @@ def test_any_graph_is_either_refused_or_solved():
 
 
 def test_dead_labels_are_never_taken():
+    solved = 0
     for seed in range(40):
         graph = conflict_graph(seed, 9, 2, rows=seed % 2)
         graph = graph.with_costs(np.where(np.arange(18) == seed % 18, np.inf, graph.nodes.cost))
         if prover := bitset_prover(graph):
             assert minimise(graph, prover) == pytest.approx(least_cost(graph))
+            solved += 1
+    assert solved > 20
