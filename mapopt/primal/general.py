@@ -6,70 +6,62 @@ shaken or crossed with another, or from the dual's beliefs.
 
 import math
 from collections.abc import Generator
+from functools import cached_property, partial
 
 import numpy as np
 
 from mapopt.arrays import Floats, Ints, ints
+from mapopt.factors.covering import Adjacency
 from mapopt.factors.graph import Graph
 from mapopt.primal.elite import Elite
-from mapopt.primal.layout import Layout
-from mapopt.primal.moves import Costs, Loads, Marks, State
-from mapopt.primal.steps import DESCEND, FOLLOW, RANK, SCALARS, SWEEP, TABU, Lookout, walk
-from mapopt.primal.trail import Trail
-from mapopt.primal.walker import Schedule, Walker
+from mapopt.primal.layout import Layout, typical
+from mapopt.primal.moves import State
+from mapopt.primal.pieces import pieces, sparse_ties
+from mapopt.primal.steps import BALANCE, DESCEND, FOLLOW, RANK, SCALARS, SWEEP, TABU, Lookout, walk
+from mapopt.primal.walker import DESCENT_ROUNDS, FOREVER, LEAST_ROUNDS, Portfolio, Schedule, Walker
 
-FOREVER = 1 << 60
+BALANCE_ROUNDS = 6  # sweeps that find the rows' prices
+BALANCE_RATE = 1.5
+WIDE_ROUNDS, WIDE_RATE, NARROWING = 3, 2.0, 3.0  # the same for each wider margin, and the ratio of margins
 REPAIR_ROUNDS = 200  # sweeps after which a repair is given up
-REPAIR_RATE = 1.4  # prices double in two sweeps
-SWAP_PATIENCE = 12  # tabu steps that let a polish find swaps
-SWAP_CORE = 128
+REPAIR_MARGIN = 8.0  # in grains
+REPAIR_RATE = 1.2
+SWAP_PATIENCE = 20  # tabu steps that let a polish find swaps
+SWAP_CORE, SWAP_REST, SWAP_RATE = 128, 4.0, 1.05
+SURE_SHARE = 0.35  # of a core, for the variables at their first label, and again for the others
 REFRESH = 500  # passes' worth of work after which sums are made anew, to shed rounding errors
 PRICE_DRIFT = 100.0  # how far from their first guess prices may start an episode
-WIDE_MARGIN = 1e6  # in grains: so wide that a row's penalty is linear
+GUIDED, CROSSED = 0.1, 0.4  # the shares of episodes that start from the beliefs, and from two solutions
+FULL_EFFORT = 2e7  # below this, tabu search is less patient, so that the first milliseconds try many starts
+MOST_SWEEPS = 20_000  # beyond this, another start does more than slower cooling
 
 # Ranges from which an episode draws its settings.
-MARGIN = 0.3, 4.0  # in grains
-RATE = 0.01, 0.1
-CORE = 32, 512
-TENURE = 3.0, 24.0
-PATIENCE = 2.0, 20.0  # tabu steps for each variable of the core
+MARGIN = 3.0, 10.0  # in grains
+RATE = 0.002, 0.1  # of prices, in each round
+CORE = 64, 512  # variables
+REST = 3.0, 20.0  # the tabu tenure
+PATIENCE = 2.0, 30.0  # tabu steps for each variable of the core
 SHAKE = 0.02, 0.4  # the share of the core that starts at random
-HEAT = 0.1, 1.0  # the first temperature, as a share of the typical regret
-COLD = 0.03  # and the last
+HEAT = 0.15, 0.7  # the first temperature, as a share of the typical regret
+COLD = 0.02, 0.1  # and the last
+HASTE = 0.2, 1.0  # the share of its effort that annealing takes: short runs give pieces to cross
 
 
 class GeneralWalker(Walker):
     def __init__(self, graph: Graph, rng: np.random.Generator, layout: Layout | None = None) -> None:
         super().__init__(rng, SCALARS)
         self._graph, self._layout = graph, layout or Layout.of(graph)
-        nodes, layout = graph.nodes, self._layout
-        size, sides = len(nodes.cost), layout.sides
+        nodes, sides, size = graph.nodes, self._layout.sides, len(graph.nodes.cost)
         self._cheapest, self._size = nodes.cheapest(), graph.size
         self._free = self._core = ints(np.flatnonzero(nodes.sizes > 1))
-        counts = len(layout.tables.offset), len(layout.cliques.start) - 1, len(layout.choices.fallback)
-        self._state = State(
-            Trail.at(self._cheapest),
-            Costs(
-                np.empty(size), np.empty(size, np.int64), np.empty(size, np.bool_), np.zeros(size, np.int64)
-            ),
-            Loads(np.empty(len(sides.slots.weight)), *np.ones((3, len(sides.limit)))),
-            Marks(
-                np.empty(counts[0], np.int64),
-                np.empty(counts[2], np.int64),
-                *(np.empty(count, np.int32) for count in counts),
-            ),
-            np.empty(counts[2], np.int32),
-        )
-        self._lookout = Lookout(
-            self._cheapest.copy(), np.zeros(graph.variable_count), np.zeros(size, np.int64), self.scalars
-        )
+        self._state = State.blank(self._layout, nodes)
+        regret, banned = np.zeros(graph.variable_count), np.zeros(size, np.int64)
+        self._lookout = Lookout(self._cheapest.copy(), regret, banned, self.scalars)
         self._refreshed = -FOREVER
         self.now["unit"] = self._unit = _typical_change(graph)
-        crowding = max(1.0, len(sides.slots.weight) / max(1, size - graph.variable_count))
-        self._first_prices = self._unit / sides.grain / crowding
-        self._episodes = 0
-        self._spent = {SWEEP: 0.0, TABU: 0.0}
-        self._wins = {SWEEP: 1.0, TABU: 1.0}
+        sides_per_move = max(1.0, len(sides.slots.weight) / max(1, size - graph.variable_count))
+        self._first_prices = self._unit / sides.grain / sides_per_move
+        self._portfolio = Portfolio([self._tabu_search, self._anneal, partial(self._anneal, melting=True)])
 
     def twin(self) -> "GeneralWalker":
         return GeneralWalker(self._graph, self.rng, self._layout)
@@ -77,172 +69,171 @@ class GeneralWalker(Walker):
     def best(self) -> Ints | None:
         return self._state.trail.best.copy() if self.now["best"] < math.inf else None
 
+    def first_labels(self) -> Ints:
+        nodes = self._graph.nodes
+        return self._cheapest if self.belief is None else nodes._replace(cost=self.belief).cheapest()
+
     def polish(self, labels: Ints) -> Schedule:
-        yield from self._place(np.where(self._graph.nodes.cost[labels] < np.inf, labels, self._cheapest))
-        self._set_prices(self._guessed_prices(), 1.0)
+        self._place(labels)
         self.now["price"] = self._unit
+        if self._graph.rows:
+            yield from self._balance()
         yield from self._rounds(SWEEP, self._free, REPAIR_ROUNDS, rate=REPAIR_RATE)
         if self._graph.rows or self._graph.choices or self.now["best"] == math.inf:
             core = yield from self._doubtful(SWAP_CORE)
-            yield from self._rounds(TABU, core, SWAP_PATIENCE, patience=SWAP_PATIENCE, tenure=4, rate=1.1)
+            yield from self._rounds(TABU, core, SWAP_PATIENCE, SWAP_PATIENCE, rest=SWAP_REST, rate=SWAP_RATE)
         yield from self._descend()
 
-    def explore(self, elite: Elite) -> Schedule:
-        self._episodes += 1
-        if self._episodes == 1:
-            yield from self.polish(elite.solutions[0] if elite.solutions else self._decoded())
-            return
-        mode = min((TABU, SWEEP), key=lambda each: self._spent[each] / self._wins[each])
-        work, cost = self.work, elite.cost
-        yield from self._place(self._start(elite))
+    def _balance(self) -> Schedule:
+        """Find the prices of rows. Margins start wide, lest a long row's first terms take all the change."""
+        prices, margin = self._guessed_prices(), self._layout.sides.widest.max(initial=0)
+        while margin > NARROWING * REPAIR_MARGIN:
+            self._set_prices(prices, margin)
+            yield from self._rounds(BALANCE, self._free, WIDE_ROUNDS, rate=WIDE_RATE)
+            prices, margin = self._prices(), margin / NARROWING
+        self._set_prices(prices, REPAIR_MARGIN)
+        yield from self._rounds(BALANCE, self._free, BALANCE_ROUNDS, rate=BALANCE_RATE)
+
+    def _tabu_search(self, elite: Elite, effort: float) -> Schedule:
+        self._restart(elite)
+        # Where a move costs more than a look at every variable, a small core saves nothing.
+        move_work = (self._size - len(self._graph.rows.label)) / max(1, len(self._free))
+        core = yield from self._doubtful(int(max(self._between(*CORE), move_work)))
+        start, labels = self._graph.nodes.start, self._state.trail.current.copy()
+        shaken = core[self.rng.random(len(core)) < self._between(*SHAKE)]
+        labels[shaken] = self.rng.integers(start[shaken], start[shaken + 1])
+        self._place(labels)
+        patience = LEAST_ROUNDS + int(self._between(*PATIENCE) * len(core) * min(1.0, effort / FULL_EFFORT))
+        rest, rate = min(self._between(*REST), len(core) / 2), 1 + self._between(*RATE)
+        yield from self._rounds(TABU, core, patience, patience, rest=rest, rate=rate)
+        yield from self._descend()
+
+    def _anneal(self, elite: Elite, effort: float, melting: bool = False) -> Schedule:
+        """Cool from below the typical regret; or, where costs have many scales, from up to the greatest."""
+        self._restart(elite)
+        yield from self._rank()
+        regrets = self._lookout.regret
+        regret, greatest = typical(regrets) or self._unit, regrets.max(where=regrets < np.inf, initial=0)
+        heat = self._between(1, max(1, greatest / regret)) if melting else self._between(*HEAT)
+        affordable = min(MOST_SWEEPS, effort / (10 * len(self._graph.nodes.cost) + self._size / 2))
+        sweeps = LEAST_ROUNDS + int(affordable * self._between(*HASTE))
+        self.now["best"] = math.inf  # so that the episode ends with a solution of its own
+        cooling, rate = (self._between(*COLD) / heat) ** (1 / sweeps), 1 + self._between(*RATE)
+        yield from self._rounds(
+            SWEEP, self._free, sweeps, temperature=heat * regret, cooling=cooling, rate=rate
+        )
+        yield from self._rounds(SWEEP, self._free, REPAIR_ROUNDS, rate=REPAIR_RATE)
+        yield from self._descend()
+
+    def _cross(self, labels: Ints) -> Schedule:
+        if self._ties is not None:
+            donor = self._state.trail.best.copy()
+            order, piece = pieces(self._ties, donor != labels)
+            self._place(labels)
+            self._lookout.target[:] = donor
+            # Each piece is tried, and then taken back unless it made a new best solution.
+            trials = np.concatenate([order, ~order])[np.tile(piece, 2).argsort(kind="stable")]
+            yield from self._rounds(FOLLOW, trials, 1)
+            yield from self._descend()
+
+    @cached_property
+    def _ties(self) -> Adjacency | None:
+        return sparse_ties(self._graph)
+
+    def _restart(self, elite: Elite) -> None:
+        draw = self.rng.random()
+        if not elite.solutions:
+            labels = self._state.trail.current.copy()
+        elif draw < GUIDED and self.belief is not None:
+            labels = self.first_labels()
+        else:
+            labels = elite.pick(self.rng)
+            if draw < GUIDED + CROSSED:
+                labels = np.where(self.rng.random(len(labels)) < 0.5, labels, elite.pick(self.rng))
+        self._place(labels)
         guess = self._guessed_prices()
         self._set_prices(
             self._prices().clip(guess / PRICE_DRIFT, guess * PRICE_DRIFT), self._between(*MARGIN)
         )
         self.now["price"] = min(max(self.now["price"], self._unit / PRICE_DRIFT), self._unit * PRICE_DRIFT)
-        yield from self._tabu_search() if mode == TABU else self._anneal()
-        yield from self._descend()
-        self._spent[mode] += self.work - work
-        best = self.best()
-        if best is not None and elite.add(best) < cost:
-            self._wins = {each: 1 + 0.8 * (wins - 1) + (each == mode) for each, wins in self._wins.items()}
-
-    def _start(self, elite: Elite) -> Ints:
-        if not elite.solutions:
-            return self._state.trail.current.copy()
-        draw = self.rng.random()
-        if draw < 0.1 and self.belief is not None:
-            return self._decoded()
-        labels = elite.pick(self.rng)
-        if draw < 0.5:
-            labels = np.where(self.rng.random(len(labels)) < 0.5, labels, elite.pick(self.rng))
-        return labels
-
-    def _decoded(self) -> Ints:
-        if self.belief is None:
-            return self._cheapest
-        nodes = self._graph.nodes
-        labels = nodes._replace(cost=self.belief).cheapest()
-        return np.where(nodes.cost[labels] < np.inf, labels, self._cheapest)
-
-    def _tabu_search(self) -> Schedule:
-        # Where a move costs more than a look at every variable, a small core saves nothing.
-        move_work = (self._size - len(self._layout.sides.slots.weight)) / len(self._free)
-        core = yield from self._doubtful(int(max(self._between(*CORE), move_work)))
-        nodes, labels = self._graph.nodes, self._state.trail.current.copy()
-        shaken = core[self.rng.random(len(core)) < self._between(*SHAKE)]
-        labels[shaken] = nodes.start[shaken] + self.rng.integers(
-            nodes.start[shaken + 1] - nodes.start[shaken]
-        )
-        yield from self._place(np.where(nodes.cost[labels] < np.inf, labels, self._state.trail.current))
-        patience = int(self._between(*PATIENCE) * len(core) * min(1.0, self._episodes / 30)) + SWAP_PATIENCE
-        tenure = min(self._between(*TENURE), len(core) / 2)
-        yield from self._rounds(
-            TABU, core, patience, patience=patience, tenure=tenure, rate=1 + self._between(*RATE)
-        )
-
-    def _anneal(self) -> Schedule:
-        yield from self._rank()
-        regret = np.abs(self._lookout.regret[self._free[:: 1 + len(self._free) // 1024]])
-        regret = np.sort(regret[(regret > 0) & (regret < np.inf)])
-        typical = regret[len(regret) // 2] if len(regret) else self._unit
-        heat = self._between(*HEAT)
-        sweeps = int(
-            20 + self._spent[SWEEP] / (60 * len(self._graph.nodes.cost) + self._size) * self.rng.random()
-        )
-        sweeps = min(sweeps, 20000)
-        self.now["best"] = math.inf
-        cooling = (COLD / heat) ** (1 / sweeps)
-        yield from self._rounds(
-            SWEEP,
-            self._free,
-            sweeps,
-            temperature=heat * typical,
-            cooling=cooling,
-            rate=1 + self._between(*RATE),
-        )
-        if self.now["best"] == math.inf:
-            yield from self._rounds(SWEEP, self._free, REPAIR_ROUNDS, rate=REPAIR_RATE)
 
     def _rank(self) -> Schedule:
         """Note each variable's regret: the least reduced cost of a change."""
         loads = self._state.loads
-        margin, stiffness = loads.margin.copy(), loads.stiffness.copy()
-        self._set_prices(self._prices(), WIDE_MARGIN)
+        prices, margin = self._prices(), loads.margin.copy()
+        loads.margin[:] *= 1e6  # so wide that the penalties are linear
+        loads.stiffness[:] = prices / (2 * loads.margin)
         yield from self._rounds(RANK, self._free, 1)
-        loads.margin[:], loads.stiffness[:] = margin, stiffness
+        loads.margin[:], loads.stiffness[:] = margin, prices / (2 * margin)
 
     def _doubtful(self, count: int) -> Generator[None, None, Ints]:
-        """The variables of least regret."""
+        """The variables of least regret, with some noise."""
         if count >= len(self._free):
             return self._free
         yield from self._rank()
         self.charge(15 * len(self._free))
         regret = self._lookout.regret[self._free] * (1 + self.rng.random(len(self._free)))
-        return np.sort(self._free[np.argpartition(regret, count)[:count]])
+        if self._graph.rows:
+            # A price that is a little off would fill the core with moves that all go the same way.
+            first = self._state.trail.current[self._free] == self._graph.nodes.start[self._free]
+            for kind in np.flatnonzero(first), np.flatnonzero(~first):
+                share = int(SURE_SHARE * count)
+                regret[
+                    kind if len(kind) <= share else kind[regret[kind].argpartition(share)[:share]]
+                ] = -np.inf
+        return np.sort(self._free[regret.argpartition(count)[:count]])
 
     def _descend(self) -> Schedule:
+        """Go back to the best solution, and make it a local optimum."""
         if self.now["best"] < math.inf:
-            yield from self._follow(self._state.trail.best)
+            self._follow(self._state.trail.best)
             self.now["cost"] = self.now["best"]
-            if self.now["strain"] == self.now["broken"] == 0:
-                yield from self._rounds(DESCEND, self._free, FOREVER)
+            yield from self._rounds(DESCEND, self._free, DESCENT_ROUNDS * (self.now["broken"] == 0))
 
     def _guessed_prices(self) -> Floats:
         sides = self._layout.sides
         if self.multipliers is None:
             return self._first_prices
-        return np.maximum(sides.sign * self.multipliers[sides.row], self._first_prices / PRICE_DRIFT)
+        return np.fmax(sides.sign * self.multipliers[sides.row], self._first_prices / PRICE_DRIFT)
 
     def _prices(self) -> Floats:
         """The slope of each side's penalty at its limit."""
         return 2 * self._state.loads.stiffness * self._state.loads.margin
 
     def _set_prices(self, prices: Floats, margin: float) -> None:
-        loads = self._state.loads
-        loads.margin[:] = margin * self._layout.sides.grain
+        loads, sides = self._state.loads, self._layout.sides
+        loads.margin[:] = np.minimum(margin, sides.widest) * sides.grain
         loads.stiffness[:] = prices / (2 * loads.margin)
 
-    def _place(self, labels: Ints) -> Schedule:
-        """Start anew from these live labels."""
-        trail, costs, loads, marks, _ = self._state
-        now, sides = self.now, self._layout.sides
-        far = 4 * np.count_nonzero(labels != trail.current) > len(labels)
-        stale = self.work - self._refreshed > REFRESH * self._size or now["weighed"] > self._refreshed
-        if far or stale:
-            trail.current[:], trail.best[:], trail.listed[:] = labels, labels, False
-            costs.field[:], costs.strain[:], costs.taken[:] = self._graph.nodes.cost, 0, False
-            loads.load[:], loads.excess[:] = sides.slots.weight, -sides.limit
-            marks.entry[:] = self._layout.tables.offset
-            marks.table_weight[:] = marks.clique_weight[:] = marks.choice_weight[:] = 0
-            now["broken"], now["strain"], now["changes"], now["fresh"] = (
-                np.count_nonzero(sides.limit < 0),
-                0,
-                0,
-                1,
-            )
+    def _place(self, labels: Ints) -> None:
+        """Start anew from these labels, with the cheapest in place of any that are dead."""
+        now, nodes = self.now, self._graph.nodes
+        labels = np.where(nodes.cost[labels] < np.inf, labels, self._cheapest)
+        far = 4 * np.count_nonzero(labels != self._state.trail.current) > len(labels)
+        anew = far or self.work - self._refreshed > REFRESH * self._size or now["weighed"]
+        if anew:
+            self._state.clear(self._layout, nodes, now, labels)
         else:
-            yield from self._follow(labels)
+            self._follow(labels)
         now["cost"], now["best"] = 0.0, math.inf
-        self.charge(5 * len(costs.field))
-        yield from self._rounds(FOLLOW, self._free, 0)
-        if far or stale:
+        self.charge(10 * len(nodes.cost))
+        self._finish(self._rounds(FOLLOW, self._free, 0))
+        if anew:
             self._refreshed = self.work
 
-    def _follow(self, labels: Ints) -> Schedule:
+    def _follow(self, labels: Ints) -> None:
+        """Move to these labels, and take no note of the solutions on the way."""
         self._lookout.target[:] = labels
         differing = ints(np.flatnonzero(labels != self._state.trail.current))
         if len(differing):
             best, self.now["best"] = self.now["best"], -math.inf
-            self.until, until = FOREVER, self.until
-            yield from self._rounds(FOLLOW, differing, 1)
-            self.now["best"], self.until = best, until
+            self._finish(self._rounds(FOLLOW, differing, 1))
+            self.now["best"] = best
 
-    def _rounds(self, mode: int, core: Ints, rounds: int, **settings: float) -> Schedule:
+    def _rounds(self, mode: int, core: Ints, rounds: int, patience: int = 0, **settings: float) -> Schedule:
         self._core = core
-        self.now["step"] += 1000
-        defaults = {"cursor": 0, "moved": 0, "patience": 0, "temperature": 0.0, "cooling": 1.0}
-        return self._run(mode=mode, rounds=rounds if len(core) else 0, **defaults | settings)
+        self.now["mode"], self.now["patience"] = mode, patience * (len(core) > 0)
+        return self._run(rounds * (len(core) > 0), settings)
 
     def _call(self, until: int) -> None:
         walk(self._layout, self._graph.nodes, self._state, self._lookout, self._core, until)
@@ -251,18 +242,7 @@ class GeneralWalker(Walker):
 def _typical_change(graph: Graph) -> float:
     """A first guess at what a move costs."""
     nodes, choices = graph.nodes, graph.choices
-    parts = [
-        nodes.cost - nodes.minima()[nodes.owner],
-        graph.products.reward,
-        graph.pairs.values,
-        graph.tables.values,
-    ]
-    parts.append(choices.price[choices.start[:-1] + 1] - choices.price[choices.start[:-1]])
-    weights = [1.0, max(1.0, len(graph.products.reward) / len(nodes.start)), 1.0, 1.0, 1.0]
-    total = 0.0
-    for part, weight in zip(parts, weights, strict=True):
-        if len(part):
-            sample = np.abs(part[:: 1 + 2 * (len(part) // 512)])
-            sample = np.sort(sample[(sample > 0) & (sample < np.inf)])
-            total += weight * sample[len(sample) // 2] if len(sample) else 0.0
-    return float(total) or 1.0
+    second = choices.price[choices.start[:-1] + 1] - choices.price[choices.start[:-1]]
+    parts = nodes.cost - nodes.minima()[nodes.owner], graph.pairs.values, graph.tables.values, second
+    degree = max(1.0, len(graph.products.reward) / len(nodes.start))
+    return sum(map(typical, parts)) + degree * typical(graph.products.reward) or 1.0

@@ -21,14 +21,14 @@ from mapopt.arrays import (
 from mapopt.factors.choices import NO_CHOICES, Choices
 from mapopt.factors.cliques import Cliques
 from mapopt.factors.graph import Graph
-from mapopt.factors.nodes import NONE
+from mapopt.factors.nodes import NONE, Nodes
 from mapopt.factors.rows import Rows
 from mapopt.jit import kernel
 from mapopt.model.storage import NO_FACTORS, join
 
 # Adding and taking off a cost this many times the typical one leaves six digits of the typical one.
 HUGE_RATIO = 1e9
-SAMPLE = 256  # entries that are enough to tell a typical cost
+SAMPLE = 512  # entries that are enough to tell a typical cost
 
 
 class Lists(NamedTuple):
@@ -64,6 +64,7 @@ class Sides(NamedTuple):
     edges: Lists  # by label: the partner's slot and the weight of the edge term
     limit: Floats
     grain: Floats  # the mean magnitude of a weight
+    widest: Floats  # the most grains that a margin may have, lest it cover the whole of a short row
     row: Ints
     sign: Floats
 
@@ -128,14 +129,20 @@ def _lists(label: Array, target: Array, weight: Floats, size: int) -> Lists:
 
 def _both_ways(first: Array, second: Array, forth: Array, back: Array, weight: Floats, size: int) -> Lists:
     """List each edge under both its labels, with a target for each direction."""
-    return _lists(*map(np.concatenate, [(first, second), (forth, back), (weight, weight)]), size)  # type: ignore[call-arg]
+    label, target = np.concatenate([first, second]), np.concatenate([forth, back])
+    return _lists(label, target, np.concatenate([weight, weight]), size)
 
 
-def _tempered(values: Floats, graph: Graph) -> Floats:
-    """The values with the huge ones flattened, in the same order."""
-    sample = np.abs(np.concatenate([part[:: 1 + len(part) // SAMPLE] for part in (values, graph.nodes.cost)]))
+def typical(values: Floats) -> float:
+    """The median magnitude of a sample of the finite values that are not zero, or zero."""
+    sample = np.abs(values[:: 1 + 2 * (len(values) // SAMPLE)])  # an odd step meets both labels of binaries
     sample = np.sort(sample[(sample > 0) & (sample < np.inf)])
-    cap = HUGE_RATIO * float(sample[len(sample) // 3]) if len(sample) else np.inf
+    return float(sample[len(sample) // 2]) if len(sample) else 0.0
+
+
+def tempered(values: Floats, others: float = 0.0) -> Floats:
+    """The values with the huge ones flattened, in the same order. ``others`` is a typical cost elsewhere."""
+    cap = HUGE_RATIO * min(typical(values) or np.inf, others or np.inf)
     huge = (values > cap) & (values < np.inf)
     if huge.any():
         values = values.copy()
@@ -152,21 +159,55 @@ def _tables(graph: Graph) -> Tables:
     for back in range(1, arity.max()):
         position = start[1:][arity > back] - back
         stride[position - 1] = stride[position] * sizes[scope[position]]
-    return Tables(offsets(start), scope, stride, offset, _tempered(values, graph))
+    return Tables(offsets(start), scope, stride, offset, tempered(values, typical(graph.nodes.cost)))
+
+
+@kernel
+def _count_useful(choices: Choices, switching: Floats, count: Offsets) -> None:
+    for choice in range(len(count)):
+        option, ceiling = choices.start[choice], choices.fallback[choice]
+        while option < choices.start[choice + 1] and choices.price[option] <= ceiling:
+            ceiling = min(ceiling, choices.price[option] + switching[choices.needed[option]])
+            option += 1
+        count[choice] = option - choices.start[choice]
+        if ceiling < choices.fallback[choice]:
+            choices.fallback[choice] = np.inf
+
+
+def _shortened(choices: Choices, nodes: Nodes) -> Choices:
+    """Forbid the options that cost more than a better one together with its label.
+
+    Where nothing else is at stake, no local optimum uses them. A choice that is left to them then counts
+    as unserved and gains weight, which is how covering problems are best searched.
+    """
+    needed = np.zeros(len(nodes.cost), np.bool_)
+    needed[choices.needed] = True
+    if needed[nodes.twin[needed]].any():
+        return choices
+    switching = np.full(len(needed), np.inf)
+    np.subtract(nodes.cost, nodes.cost[nodes.twin], out=switching, where=nodes.cost < np.inf)
+    choices, count = choices._replace(fallback=choices.fallback.copy()), lengths(choices.start)
+    _count_useful(choices, switching.clip(min=0), count)
+    if count.sum() == len(choices.price):
+        return choices
+    kept = spans(choices.start[:-1], count)
+    return Choices(starts(count), choices.needed[kept], choices.price[kept], choices.fallback)
 
 
 def _choices(graph: Graph) -> Choices:
     if not graph.choices:
         return NO_CHOICES
-    start, needed, price, fallback = graph.choices
-    costs = _tempered(np.concatenate([price, fallback]), graph)
+    start, needed, price, fallback = (
+        _shortened(graph.choices, graph.nodes) if graph.kinds == {"choices"} else graph.choices
+    )
+    costs = tempered(np.concatenate([price, fallback]), typical(graph.nodes.cost))
     return Choices(start, needed, costs[: len(price)], costs[len(price) :])
 
 
 def _sides(rows: Rows, size: int) -> Sides:
     if not rows:
         nothing = Lists(np.zeros(size + 1, np.int64), ints(), floats())
-        return Sides(nothing, nothing, floats(), floats(), ints(), floats())
+        return Sides(nothing, nothing, floats(), floats(), floats(), ints(), floats())
     limits = np.concatenate([rows.upper, -rows.lower])
     binding = np.flatnonzero(limits < np.inf)
     row, sign = binding % len(rows.lower), np.where(binding < len(rows.lower), 1.0, -1.0)
@@ -190,4 +231,4 @@ def _sides(rows: Rows, size: int) -> Sides:
             Lists(np.zeros(size + 1, np.int64), ints(), floats()),
         )
     grain = np.where(count > 0, grain / count.clip(min=1), 1.0)
-    return Sides(slots, edges, limits[binding], grain, ints(row), sign)
+    return Sides(slots, edges, limits[binding], grain, (count / 4).clip(min=1), ints(row), sign)

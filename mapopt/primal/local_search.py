@@ -9,9 +9,14 @@ from mapopt.arrays import Floats, Ints, ints
 from mapopt.factors.graph import Graph
 from mapopt.primal.elite import Elite
 from mapopt.primal.general import GeneralWalker
-from mapopt.primal.walker import CALL_WORK, Schedule, Walker
+from mapopt.primal.packing import PackingWalker, suits
+from mapopt.primal.walker import CALL_WORK, FOREVER, Schedule, Walker
 
-LEAST_POLISH = 50  # work for each entry of the graph, without which a polish would seldom end feasible
+# Whatever it is allowed, a polish may take a few passes over the graph, and a small graph's may end.
+POLISH_PASS_WORK = 50  # for each entry of the graph
+POLISH_END_WORK, POLISH_END_LIMIT = 2000, 10_000_000  # for each variable, and in all
+CHECK_RATIO = 4  # of the work of searching to that of checking the solutions of unfinished episodes
+CACHED_LABELS, MOST_SLOWNESS = 1_000_000, 2.5  # steps take longer once the state outgrows the caches
 
 
 class LocalSearch:
@@ -21,8 +26,6 @@ class LocalSearch:
         self._graph, self._rng, self._elite = graph, rng, Elite(graph)
         self._belief: Floats | None = None
         self._multipliers: Floats | None = None
-        self._episode: Schedule | None = None
-        self._checked = math.inf  # the explorer's own figure for the last solution taken from it
 
     @property
     def elite(self) -> list[Ints]:
@@ -48,36 +51,29 @@ class LocalSearch:
         walker = self._ready(self._polisher, max(work, self._least_polish))
         next(walker.polish(ints(labels)), None)
         best = walker.best()
-        return best if best is not None and self._elite.add(best) < math.inf else None
+        walker.report(self._elite)
+        return best if best is not None and self._elite.cost_of(best) < math.inf else None
 
     def advance(self, work: float) -> Ints | None:
         """Search on. Returns the best solution if this call improved on all that were known."""
         if self._hopeless:
             return None
         walker, cost = self._ready(self._explorer, work), self._elite.cost
-        while walker.work < walker.until:
-            if self._episode is None:
-                self._episode, self._checked = walker.explore(self._elite), math.inf
-            if next(self._episode, True):
-                self._episode = None
-            if walker.now["best"] != self._checked and (best := walker.best()) is not None:
-                self._checked = walker.now["best"]
-                self._elite.add(best)
-                walker.charge(2 * CALL_WORK + self._size)
+        next(self._exploration)
+        if cost == math.inf or walker.work - walker.reported >= CHECK_RATIO * self._elite.check_work:
+            walker.report(self._elite)
         return self._elite.solutions[0].copy() if self._elite.cost < cost else None
 
     def _ready(self, walker: Walker, work: float) -> Walker:
         walker.belief, walker.multipliers = self._belief, self._multipliers
-        walker.until = walker.work + int(min(work, 1e18))
+        slowness = min(1 + len(self._graph.nodes.cost) / CACHED_LABELS, MOST_SLOWNESS)
+        walker.until = walker.work + int(min(work, FOREVER) / slowness) + 1
         return walker
 
     @cached_property
-    def _size(self) -> int:
-        return self._graph.size
-
-    @property
     def _least_polish(self) -> int:
-        return LEAST_POLISH * self._size + 10 * CALL_WORK
+        ending = min(POLISH_END_WORK * self._graph.variable_count + 20 * CALL_WORK, POLISH_END_LIMIT)
+        return POLISH_PASS_WORK * self._graph.size + ending
 
     @cached_property
     def _hopeless(self) -> bool:
@@ -85,8 +81,12 @@ class LocalSearch:
 
     @cached_property
     def _polisher(self) -> Walker:
-        return GeneralWalker(self._graph, self._rng)
+        return (PackingWalker if suits(self._graph) else GeneralWalker)(self._graph, self._rng)
 
     @cached_property
     def _explorer(self) -> Walker:
         return self._polisher.twin()
+
+    @cached_property
+    def _exploration(self) -> Schedule:
+        return self._explorer.explore(self._elite)

@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mapopt.arrays import Floats, Ints, Mask, Offsets
+from mapopt.arrays import Floats, Ints, Mask, Offsets, ints
 from mapopt.factors.choices import Choices
 from mapopt.factors.cliques import Cliques
 from mapopt.factors.nodes import NONE, Nodes
 from mapopt.jit import helper, inline
 from mapopt.primal.layout import Layout, Lists, Tables
-from mapopt.primal.trail import Record, Trail, assign
+from mapopt.primal.trail import Record, Trail, assign, unsigned
 
 # Nanoseconds, roughly, to visit one factor and to make one move.
 FACTOR_WORK = 8
@@ -52,10 +52,10 @@ class Marks(NamedTuple):
 
 @inline
 def _scatter(lists: Lists, label: int, sign: float, totals: Floats) -> int:
-    first, end = np.uint64(lists.start[label]), np.uint64(lists.start[label + 1])
+    first, end = unsigned(lists.start[label]), unsigned(lists.start[label + 1])
     for index in range(first, end):
-        totals[np.uint32(lists.target[index])] += sign * lists.weight[index]
-    return np.int64(end - first)  # type: ignore[return-value]
+        totals[unsigned(lists.target[index])] += sign * lists.weight[index]
+    return lists.start[label + 1] - lists.start[label]
 
 
 @inline
@@ -77,8 +77,8 @@ def _spread_table(
         if variable != moving:
             first, end = nodes.start[variable], nodes.start[variable + 1]
             index = entry - (labels[variable] - first) * stride
-            for label in range(np.uint64(first), np.uint64(end)):
-                value = tables.values[np.uint64(index)]
+            for label in range(unsigned(first), unsigned(end)):
+                value = tables.values[unsigned(index)]
                 if value < np.inf:
                     costs.field[label] += sign * value
                 else:
@@ -92,7 +92,7 @@ def _spread_table(
 def _spread_member(cliques: Cliques, costs: Costs, clique: int, label: int, weight: int) -> int:
     """Strain the other labels of a clique by a taken one."""
     for position in range(cliques.start[clique], cliques.start[clique + 1]):
-        costs.strain[np.uint32(cliques.label[position])] += weight
+        costs.strain[unsigned(cliques.label[position])] += weight
     costs.strain[label] -= weight
     return 2 + cliques.start[clique + 1] - cliques.start[clique]
 
@@ -107,7 +107,7 @@ def _spread_choice(
     """
     first, end = choices.start[choice], choices.start[choice + 1]
     used = first
-    while used < end and not costs.taken[np.uint32(choices.needed[used])]:
+    while used < end and not costs.taken[unsigned(choices.needed[used])]:
         used += 1
     vital = choices.fallback[choice] == np.inf
     last_resort = choices.price[end - 1] if vital else choices.fallback[choice]
@@ -115,8 +115,8 @@ def _spread_choice(
     served = used < end or not vital
     now.stamp += 1
     stamp = now.stamp
-    for option in range(np.uint64(first), np.uint64(used)):
-        label = np.uint32(choices.needed[option])
+    for option in range(unsigned(first), unsigned(used)):
+        label = unsigned(choices.needed[option])
         if costs.seen[label] != stamp:
             costs.seen[label] = stamp
             costs.field[label] += sign * (choices.price[option] - price)
@@ -127,7 +127,7 @@ def _spread_choice(
         held, loss = choices.needed[used], twin[choices.needed[used]]
         while spare < end:
             other = choices.needed[spare]
-            if other == loss or (costs.taken[np.uint32(other)] and other != held):
+            if other == loss or (costs.taken[unsigned(other)] and other != held):
                 break
             spare += 1
         costs.field[loss] += sign * ((choices.price[spare] if spare < end else last_resort) - price)
@@ -180,6 +180,29 @@ class State(NamedTuple):
     marks: Marks
     queue: Ints  # scratch space for the choices that a move disturbs
 
+    @staticmethod
+    def blank(layout: Layout, nodes: Nodes) -> "State":
+        size, slots, sides = len(nodes.cost), len(layout.sides.slots.weight), len(layout.sides.limit)
+        tables, choices = len(layout.tables.offset), len(layout.choices.fallback)
+        weights = (np.empty(count, np.int32) for count in (tables, len(layout.cliques.start) - 1, choices))
+        return State(
+            Trail.at(ints(nodes.start[:-1])),
+            Costs(np.empty(size), np.empty(size, np.int64), np.empty(size, bool), np.zeros(size, np.int64)),
+            Loads(np.empty(slots), np.empty(sides), np.ones(sides), np.ones(sides)),
+            Marks(np.empty(tables, np.int64), np.empty(choices, np.int64), *weights),
+            np.empty(choices, np.int32),
+        )
+
+    def clear(self, layout: Layout, nodes: Nodes, now: Record, labels: Ints) -> None:
+        """Hold these labels but no factor yet, ready for ``enter_labels`` and ``weigh``."""
+        trail, costs, loads, marks, _ = self
+        trail.reset(now, labels)
+        costs.field[:], costs.strain[:], costs.taken[:] = nodes.cost, 0, False
+        loads.load[:], loads.excess[:] = layout.sides.slots.weight, -layout.sides.limit
+        marks.entry[:] = layout.tables.offset
+        marks.table_weight[:] = marks.clique_weight[:] = marks.choice_weight[:] = 0
+        now["broken"], now["strain"], now["fresh"] = np.count_nonzero(loads.excess > 0), 0, 1
+
 
 @inline
 def move(layout: Layout, nodes: Nodes, state: State, now: Record, new: int) -> None:
@@ -191,8 +214,8 @@ def move(layout: Layout, nodes: Nodes, state: State, now: Record, new: int) -> N
     now.strain += costs.strain[new] - costs.strain[old]
     count, members = 0, layout.in_choices
     first, end = members.start[nodes.start[variable]], members.start[nodes.start[variable + 1]]
-    for index in range(np.uint64(first), np.uint64(end)):
-        choice = np.uint32(members.factor[index])
+    for index in range(unsigned(first), unsigned(end)):
+        choice = unsigned(members.factor[index])
         if members.position[index] <= marks.reach[choice]:
             marks.reach[choice], queue[count] = NONE, choice
             count += 1
@@ -216,9 +239,10 @@ def move(layout: Layout, nodes: Nodes, state: State, now: Record, new: int) -> N
 
 @inline
 def weigh(layout: Layout, nodes: Nodes, state: State, now: Record, fresh: int) -> None:
-    """Add one to the weight of each violated factor; or, if ``fresh`` is 1, enter every factor with weight one."""
+    """Add one to the weight of each violated factor; or, if ``fresh`` is 1, enter every factor anew."""
     trail, costs, _, marks, _ = state
     tables, cliques = layout.tables, layout.cliques
+    now.work += 2 * (len(marks.entry) + len(cliques.label) + len(marks.reach))
     for table in range(len(marks.entry)):
         entry = marks.entry[table]
         broken = tables.values[entry] == np.inf
@@ -260,31 +284,31 @@ def enter_labels(layout: Layout, nodes: Nodes, state: State, now: Record) -> Non
 
 @inline
 def _side_change(loads: Loads, side: int, shift: float) -> tuple[float, int]:
-    excess = loads.excess[side]
-    level = excess + loads.margin[side]
+    excess = loads.excess[unsigned(side)]
+    level = excess + loads.margin[unsigned(side)]
     before, after = max(level, 0.0), max(level + shift, 0.0)
-    return loads.stiffness[side] * (after - before) * (after + before), int(excess + shift > 0) - int(
-        excess > 0
-    )
+    penalty = loads.stiffness[unsigned(side)] * (after - before) * (after + before)
+    return penalty, int(excess + shift > 0) - int(excess > 0)
 
 
 @inline
-def row_change(slots: Lists, loads: Loads, old: int, new: int) -> tuple[float, int]:
-    """How a move changes the rows' penalty, and the number of broken sides."""
-    leaving, left = np.uint64(slots.start[old]), np.uint64(slots.start[old + 1])
-    penalty, broken, one = 0.0, 0, np.uint64(1)
-    for slot in range(np.uint64(slots.start[new]), np.uint64(slots.start[new + 1])):
-        side, shift = np.uint32(slots.target[slot]), loads.load[slot]
-        while leaving < left and slots.target[leaving] <= side:
-            if slots.target[leaving] == side:
-                shift -= loads.load[leaving]
-            else:
-                change, breaks = _side_change(loads, np.uint32(slots.target[leaving]), -loads.load[leaving])
-                penalty, broken = penalty + change, broken + breaks
-            leaving += one
-        change, breaks = _side_change(loads, side, shift)
+def row_change(slots: Lists, loads: Loads, old: int, new: int) -> tuple[float, int, int]:
+    """How a move changes the rows' penalty and the number of broken sides; and how many slots it has."""
+    leaving, left = slots.start[unsigned(old)], slots.start[unsigned(old + 1)]
+    entering, entered = slots.start[unsigned(new)], slots.start[unsigned(new + 1)]
+    penalty, broken, count = 0.0, 0, left - leaving + entered - entering
+    if leaving == left or entering == entered:  # as for a binary in linear rows: there is nothing to merge
+        sign, first = (1.0, entering) if leaving == left else (-1.0, leaving)
+        for slot in range(unsigned(first), unsigned(first + count)):
+            change, breaks = _side_change(loads, slots.target[slot], sign * loads.load[slot])
+            penalty, broken = penalty + change, broken + breaks
+        return penalty, broken, count
+    while leaving < left or entering < entered:
+        lost = slots.target[unsigned(leaving)] if leaving < left else len(loads.excess)
+        gained = slots.target[unsigned(entering)] if entering < entered else len(loads.excess)
+        shift = loads.load[unsigned(entering)] if gained <= lost else 0.0
+        shift -= loads.load[unsigned(leaving)] if lost <= gained else 0.0
+        leaving, entering = leaving + (lost <= gained), entering + (gained <= lost)
+        change, breaks = _side_change(loads, min(lost, gained), shift)
         penalty, broken = penalty + change, broken + breaks
-    for slot in range(leaving, left):
-        change, breaks = _side_change(loads, np.uint32(slots.target[slot]), -loads.load[slot])
-        penalty, broken = penalty + change, broken + breaks
-    return penalty, broken
+    return penalty, broken, count

@@ -16,42 +16,43 @@ from mapopt.arrays import Array, Floats, Ints, Offsets
 from mapopt.factors.nodes import NONE, Nodes
 from mapopt.jit import inline, kernel
 from mapopt.primal.layout import Layout, Lists
-from mapopt.primal.moves import Costs, Loads, State, enter_labels, move, row_change, weigh
-from mapopt.primal.trail import TRAIL_FIELDS, Record, heated, keep_as_best, uniform
+from mapopt.primal.moves import Loads, State, enter_labels, move, row_change, weigh
+from mapopt.primal.trail import WALK_FIELDS, Record, Trail, heated, keep_as_best, uniform, unsigned
 
-# What a round does. All but TABU go once through the core.
-FOLLOW = 0  # take the labels of ``target``
+# What a round does. Each goes once through the core.
+FOLLOW = 0  # take the labels of ``target``; where the core has ``~variable``, that of the best solution
 RANK = 1  # move nothing, but note each variable's best score in ``regret``
 DESCEND = 2  # make the moves that lower the cost and break nothing
-SWEEP = 3  # make the moves whose score, less thermal noise, is negative
-TABU = 4  # make the one best move that undoes no recent one
+TABU = 3  # make the one best move that undoes no recent one
+SWEEP = 4  # make the moves whose score, less thermal noise, is negative; with no noise, until feasible
+BALANCE = 5  # the same, but then move each row's price to its penalty's slope: the method of multipliers
 
 SCALARS = np.dtype(
     [
-        *TRAIL_FIELDS,
         ("strain", "i8"),
         ("broken", "i8"),  # sides of rows
         ("stamp", "i8"),
         ("fresh", "i8"),  # 1 if the state has yet to take in its labels
         ("mode", "i8"),
-        ("rounds", "i8"),  # left to go
-        ("patience", "i8"),  # rounds that a new best solution is sure to be followed by
-        ("cursor", "i8"),
-        ("moved", "i8"),  # in this round
-        ("step", "i8"),
-        ("tenure", "f8"),
-        ("temperature", "f8"),
-        ("cooling", "f8"),
+        ("patience", "i8"),  # rounds that are sure to follow a new best solution
         ("price", "f8"),
         ("rate", "f8"),  # the factor by which prices change
         ("unit", "f8"),  # a typical change of cost
-        ("weighed", "i8"),  # the work at which weights last rose
-        ("priced", "i8"),  # and at which prices last changed
+        ("stuck", "i8"),  # 1 if weights are about to rise
+        ("weighed", "i8"),  # 1 if they have risen since the state was fresh
+        ("due", "i8"),  # the work from which they may rise again
+        ("priced", "i8"),  # the work at which prices last changed
+        *WALK_FIELDS,  # last, or numba would take this for a subtype of the other walker's record, and warn
     ]
 )
 NEGLIGIBLE = 1e-11  # of a typical change: less may be rounding error
+STRETCH = 4096  # variables between looks at the work
 PRICE_RANGE = 1e12  # how far a price may stray from the typical change, either way
-LABEL_WORK, SLOT_WORK = 4, 2  # nanoseconds, roughly, to score a label and each of its slots
+VISIT_WORK, LABEL_WORK, SLOT_WORK = (
+    25,
+    5,
+    3,
+)  # nanoseconds, roughly, to start a look, and for each label and slot
 
 
 class Lookout(NamedTuple):
@@ -64,125 +65,118 @@ class Lookout(NamedTuple):
 
 
 @inline
-def _best_move(
-    nodes: Nodes,
-    slots: Lists,
-    costs: Costs,
-    loads: Loads,
-    banned: Offsets,
-    labels: Ints,
-    now: Record,
-    core: Ints,
-) -> tuple[int, float]:
-    """The label of least score among these variables, or NONE, and that score."""
-    mode, step, price, has_rows = now.mode, now.step, now.price, len(loads.excess) > 0
-    record = now.best - now.cost - NEGLIGIBLE * now.unit
+def _next_move(slots: Lists, nodes: Nodes, state: State, lookout: Lookout, now: Record, core: Ints) -> int:
+    """Advance the cursor to the label that the round takes next, or return NONE.
+
+    In descent and tabu search, a move to the best feasible solution so far goes before all others.
+    """
+    labels, field, strains, loads = state.trail.current, state.costs.field, state.costs.strain, state.loads
+    mode, step, price, temperature, tiny = (
+        now.mode,
+        now.step,
+        now.price,
+        now.temperature,
+        NEGLIGIBLE * now.unit,
+    )
+    record = now.best - now.cost - tiny if mode in (DESCEND, TABU) else -np.inf
     best, least, ties, work = NONE, np.inf, 1, 0
-    for signed in core:
-        variable = np.uint32(signed)
-        old, first = np.uint64(labels[variable]), nodes.start[variable]
-        for other in range(first, nodes.start[variable + np.uint32(1)] - 1):
-            new = np.uint64(other + (other >= np.int64(old)))
-            change, strain = costs.field[new] - costs.field[old], costs.strain[new] - costs.strain[old]
-            work += LABEL_WORK
-            if change >= record and (mode == DESCEND or banned[new] > step):
+    cursor, end = now.cursor, len(core) if mode == TABU else min(len(core), now.cursor + STRETCH)
+    while cursor < end:
+        variable, cursor = core[unsigned(cursor)], cursor + 1
+        old = labels[unsigned(variable)]
+        for other in range(nodes.start[unsigned(variable)], nodes.start[unsigned(variable + 1)] - 1):
+            new, work = other + (other >= old), work + LABEL_WORK
+            change = field[unsigned(new)] - field[unsigned(old)]
+            barred = mode == DESCEND or lookout.banned[unsigned(new)] > step
+            if barred and change >= record:
                 continue
+            strain = strains[unsigned(new)] - strains[unsigned(old)]
             score, broken = change + price * strain, 0
-            if has_rows:
-                penalty, broken = row_change(slots, loads, np.int64(old), np.int64(new))
-                score += penalty
-                work += SLOT_WORK * (
-                    2
-                    + slots.start[np.int64(new) + 1]
-                    - slots.start[new]
-                    + slots.start[np.int64(old) + 1]
-                    - slots.start[old]
-                )
-            if (
-                change < record
-                and mode != RANK
-                and mode != SWEEP
-                and now.broken + broken == 0
-                and now.strain + strain == 0
-            ):
-                best, least, record = np.int64(new), -np.inf, change
-            elif mode != DESCEND and banned[new] <= step:
-                score = heated(now, score, now.temperature) if now.temperature > 0 else score
-                if score < least:
-                    best, least, ties = np.int64(new), score, 1
-                elif score == least < np.inf:
-                    ties += 1
-                    best = np.int64(new) if uniform(now) * ties < 1 else best
-    now.work += work + LABEL_WORK
-    return best, least
+            if len(loads.excess):
+                penalty, broken, count = row_change(slots, loads, old, new)
+                score, work = score + penalty, work + LABEL_WORK + SLOT_WORK * count
+            if (change < record) & (now.broken + broken == 0) & (now.strain + strain == 0):
+                best, least, record = new, -np.inf, change
+            elif not barred:
+                score = heated(now, score, temperature) if temperature > 0 else score
+                if score <= least and score < np.inf:
+                    ties = ties + 1 if score == least else 1
+                    if ties == 1 or uniform(now) * ties < 1:
+                        best, least = new, score
+        if mode == RANK:
+            lookout.regret[variable] = least
+        if mode != TABU:
+            if least < -tiny and mode != RANK:
+                break
+            best, least = NONE, np.inf
+    now.cursor = cursor
+    now.work += VISIT_WORK + work
+    return best
+
+
+@inline
+def _next_followed(nodes: Nodes, trail: Trail, target: Ints, now: Record, core: Ints) -> int:
+    variable = core[now.cursor]
+    new = target[variable] if variable >= 0 else trail.best[~variable]
+    now.cursor += 1
+    return NONE if new == trail.current[nodes.owner[new]] else new
 
 
 @inline
 def _adapt_prices(loads: Loads, now: Record) -> None:
     feasible = now.strain == 0 and now.broken == 0
-    low, high = now.unit / PRICE_RANGE, now.unit * PRICE_RANGE
+    low, high, ease = now.unit / PRICE_RANGE, now.unit * PRICE_RANGE, 1 / now.rate
     if now.strain > 0 or feasible:
-        now.price = min(max(now.price / now.rate if feasible else now.price * now.rate, low), high)
+        now.price = min(max(now.price * (ease if feasible else now.rate), low), high)
     for side in range(len(loads.excess)):
-        cost = loads.stiffness[side] * loads.margin[side] ** 2
-        if loads.excess[side] > 0 and cost < high:
-            loads.stiffness[side] *= now.rate
-        elif feasible and cost > low:
-            loads.stiffness[side] /= now.rate
+        excess, margin = loads.excess[side], loads.margin[side]
+        if now.mode == BALANCE:
+            factor = min(max(1 + excess / margin, ease), now.rate)
+        else:
+            factor = now.rate if excess > 0 else ease if feasible else 1.0
+        if low < factor * loads.stiffness[side] * margin * margin < high:
+            loads.stiffness[side] *= factor
     now.work += SLOT_WORK * len(loads.excess)
     now.priced = now.work
 
 
 @inline
 def _end_round(loads: Loads, now: Record) -> None:
-    settled = now.moved == 0 and now.temperature == 0 and now.strain == 0 and now.broken == 0
-    now.rounds = 0 if settled else now.rounds - 1
+    repaired = now.mode == SWEEP and now.temperature == 0 and now.strain == 0 and now.broken == 0
+    now.rounds = 0 if repaired or (now.mode == DESCEND and now.moved == 0) else now.rounds - 1
+    now.stuck = now.mode >= TABU and now.strain > 0 and now.work >= now.due
     now.cursor = now.moved = 0
+    now.step += 1
     now.temperature *= now.cooling
-    if now.mode >= SWEEP and now.work - now.priced >= SLOT_WORK * len(loads.excess):
+    if now.mode >= TABU and now.work - now.priced >= SLOT_WORK * len(loads.excess):
         _adapt_prices(loads, now)
 
 
 @kernel
 def walk(layout: Layout, nodes: Nodes, state: State, lookout: Lookout, core: Ints, until: int) -> None:
     """Go on with the rounds over the variables of ``core`` until they end or the work reaches ``until``."""
-    now, labels, marks = lookout.scalars[0], state.trail.current, state.marks
-    weighing_work = 2 * (len(marks.entry) + len(layout.cliques.label) + len(marks.reach))
+    now, labels = lookout.scalars[0], state.trail.current
     if now.fresh:
         enter_labels(layout, nodes, state, now)
     while True:
-        stuck = now.mode >= SWEEP and now.cursor == 0 and now.strain > 0
-        if now.fresh or (stuck and now.work - now.weighed >= weighing_work):
+        if now.fresh or now.stuck:
+            before = now.work
             weigh(layout, nodes, state, now, now.fresh)
-            now.work += weighing_work
-            now.fresh, now.weighed = 0, now.work
+            now.weighed, now.fresh, now.stuck = 1 - now.fresh, 0, 0
+            now.due = 2 * now.work - before  # weighing takes at most half the work
         if now.cost < now.best - NEGLIGIBLE * now.unit and now.strain == 0 and now.broken == 0:
             keep_as_best(state.trail, now)
             now.rounds = max(now.rounds, now.patience)
         if now.rounds == 0 or now.work >= until:
             return
-        variable, end = core[now.cursor], len(core) if now.mode == TABU else now.cursor + 1
-        new, score = np.int64(lookout.target[variable]), -np.inf
-        if now.mode != FOLLOW:
-            new, score = _best_move(
-                nodes,
-                layout.sides.slots,
-                state.costs,
-                state.loads,
-                lookout.banned,
-                labels,
-                now,
-                core[now.cursor : end],
-            )
-        if now.mode == RANK:
-            lookout.regret[variable] = score
-        elif new != NONE and (now.mode == TABU or score < -NEGLIGIBLE * now.unit):
+        if now.mode == FOLLOW:
+            new = _next_followed(nodes, state.trail, lookout.target, now, core)
+        else:
+            new = _next_move(layout.sides.slots, nodes, state, lookout, now, core)
+        if new != NONE:
             if now.mode == TABU:
-                lookout.banned[labels[nodes.owner[new]]] = now.step + 2 + int(uniform(now) * now.tenure)
+                lookout.banned[labels[nodes.owner[new]]] = now.step + 2 + int(uniform(now) * now.rest)
             move(layout, nodes, state, now, new)
             now.moved += 1
-        now.cursor = end
-        if end == len(core):
-            now.step += 1
-            now.moved += now.mode == TABU
+        if now.cursor == len(core):
             _end_round(state.loads, now)

@@ -11,8 +11,22 @@ from mapopt.jit import inline
 Record = Any  # one element of a structured array: the scalars that a kernel changes
 
 # The fields that every walker's record starts with.
-TRAIL_FIELDS = [("bits", "u8"), ("changes", "i8"), ("work", "i8"), ("cost", "f8"), ("best", "f8")]
-FROZEN = 12.0  # a move that costs this many temperatures is too unlikely to draw a number for
+WALK_FIELDS = [
+    ("bits", "u8"),
+    ("changes", "i8"),
+    ("work", "i8"),
+    ("cost", "f8"),  # less that of some earlier solution
+    ("best", "f8"),  # on the same scale; infinite until the trail has a solution
+    ("rounds", "i8"),  # left to go
+    ("cursor", "i8"),  # within the round
+    ("moved", "i8"),  # in this round
+    ("step", "i8"),  # rounds so far
+    ("rest", "f8"),  # up to this many rounds pass before a move may be undone
+    ("temperature", "f8"),
+    ("cooling", "f8"),  # in each round
+]
+DRAW_WORK = 10  # nanoseconds, roughly, for a random number and its logarithm
+FROZEN = 10.0  # a move that costs this many temperatures is too unlikely to draw a number for
 
 
 class Trail(NamedTuple):
@@ -26,6 +40,12 @@ class Trail(NamedTuple):
     @staticmethod
     def at(values: Ints) -> "Trail":
         return Trail(values.copy(), values.copy(), np.empty_like(values), np.zeros(len(values), np.bool_))
+
+    def reset(self, now: Record, values: Ints | int) -> None:
+        self.current[:], self.best[:], self.listed[:], now["changes"] = values, values, False, 0
+
+
+unsigned: Any = np.uint64  # numba tests a signed index for being negative, which slows an inner loop
 
 
 @inline
@@ -55,4 +75,7 @@ def uniform(now: Record) -> float:
 @inline
 def heated(now: Record, change: float, temperature: float) -> float:
     """A change of cost less thermal noise: negative with Metropolis's probability."""
-    return change + temperature * math.log(uniform(now)) if change < FROZEN * temperature else change
+    if change >= FROZEN * temperature:
+        return change
+    now.work += DRAW_WORK
+    return change + temperature * math.log(uniform(now))

@@ -1,0 +1,54 @@
+"""Cut the difference between two solutions into pieces that share no factor.
+
+Each piece can be taken from either solution, so a walk that was lucky in one region and unlucky in
+another still improves the best one (the partition crossover of Tinós, Whitley and Chicano).
+"""
+
+import numpy as np
+
+from mapopt.arrays import Ints, Mask, ints, lengths, offsets
+from mapopt.factors.cliques import NO_CLIQUES, Cliques
+from mapopt.factors.covering import Adjacency, adjacency
+from mapopt.factors.graph import Graph
+from mapopt.jit import kernel
+from mapopt.model.storage import join
+
+MOST_DEGREE = 40  # on average; in a denser graph the difference is nearly always one piece
+
+
+def sparse_ties(graph: Graph) -> Adjacency | None:
+    """The variables that share a product, a table or a clique. None if they are none, or too many."""
+    owner, (first, second, _) = graph.nodes.owner, graph.products
+    if 2 * len(first) > MOST_DEGREE * graph.variable_count:
+        return None
+    scopes = [Cliques(offsets(factors.start), factors.scope) for factors in graph.dense_factors()]
+    scopes.append(Cliques(2 * np.arange(len(first) + 1), owner[np.column_stack([first, second]).ravel()]))
+    scopes.append(Cliques(graph.cliques.start, owner[graph.cliques.label]))
+    ties = join(scopes, NO_CLIQUES)
+    count = lengths(ties.start)
+    sparse = 0 < count @ (count - 1) <= MOST_DEGREE * graph.variable_count
+    return adjacency(ties, graph.variable_count) if sparse else None
+
+
+def pieces(ties: Adjacency, differing: Mask) -> tuple[Ints, Ints]:
+    """The differing nodes, one piece after another, and the number of the piece that each is in."""
+    seeds = ints(np.flatnonzero(differing))
+    order, piece = np.empty_like(seeds), np.empty_like(seeds)
+    _flood(ties, differing.copy(), seeds, order, piece)
+    return order, piece
+
+
+@kernel
+def _flood(ties: Adjacency, waiting: Mask, seeds: Ints, order: Ints, piece: Ints) -> None:
+    done = found = 0
+    for number, seed in enumerate(seeds):
+        if waiting[seed]:
+            waiting[seed], order[found] = False, seed
+            found += 1
+        while done < found:
+            node, piece[done] = order[done], number
+            done += 1
+            for other in ties.neighbour[ties.start[node] : ties.start[node + 1]]:
+                if waiting[other]:
+                    waiting[other], order[found] = False, other
+                    found += 1
