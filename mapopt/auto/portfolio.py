@@ -131,7 +131,7 @@ class Portfolio:
             yield work
 
     def _colouring(self) -> Steps:
-        if prover := getattr(conflicts, "bitset_prover", lambda g: None)(self.goal.graph):
+        if prover := conflicts.bitset_prover(self.goal.graph):
             yield from self._proving(prover)
 
     def _eliminating(self) -> Steps:
