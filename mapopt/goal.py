@@ -58,6 +58,14 @@ class Goal:
         self.raise_bound(goal.bound)
         return goal
 
+    def aiming(self, target: float) -> Goal:
+        """A goal that wants only solutions better than ``target``. Having none shows that to be a bound."""
+        if step := self.run.step:  # costs differ by whole steps, and so must the target
+            target = self.cost - step * math.floor((self.cost - target) / step)
+        goal = self.reduced(Reduction(self.graph, lambda labels: labels))
+        goal._outer_cost = lambda: min(self.cost, target)
+        return goal
+
     def _settle_if_trivial(self) -> Goal:
         if self.graph.constant == math.inf or not self.graph.variable_count:
             if self.graph.constant < math.inf:

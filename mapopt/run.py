@@ -155,8 +155,6 @@ class Run:
     @cached_property
     def resolution(self) -> float:
         """The smallest cost in the model that is not 0."""
-        if self.step:
-            return self.step
         magnitude = np.abs(self._values)
         return float(magnitude.min(where=magnitude > 0, initial=math.inf))
 

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
 
 from mapopt.arrays import lengths
 from mapopt.auto.team import Team
-from mapopt.dual.ascent import BATCH, Ascent
+from mapopt.dual.ascent import Ascent
 from mapopt.dual.state import Dual
 from mapopt.factors.covering import covered
 from mapopt.factors.graph import Graph
+from mapopt.factors.restriction import restrict
 from mapopt.goal import Goal
 from mapopt.primal.incumbents import SLICE, Incumbents
 from mapopt.primal.neighbourhoods import Neighbourhoods
@@ -30,6 +31,10 @@ STALE_SHARE = 0.2
 HOPELESS = 30  # a tree that seems to need this many times the work so far gives way to other strategies
 HOPELESS_SHARE = 0.15
 WORTH_A_TREE = 0.5  # search on the tightened dual too, if it has at most this part of the plain one's gap
+FIRST_AMBITION, LAST_AMBITION = 1 / 16, 0.6  # parts of the gap
+LARGE = 1_000_000  # entries; such a graph gets a first solution before any sweep
+POLISH_SHARE = 0.15  # of the work, for polishing the guesses of trees
+PROBE_AFTER = 500  # sweeps' worth of search
 PROBES = 3  # that may fail in a row
 HIGHS_ROWS = 8  # so many sparse rows make a general integer program, at which HiGHS is better
 MAX_TIGHTENED = 20_000_000  # table entries; separators read them all
@@ -45,7 +50,10 @@ class Strategy:
 
 
 class Portfolio:
-    def __init__(self, goal: Goal) -> None:
+    """``solving`` solves a smaller goal, and ``aiming`` says that this goal is such a one."""
+
+    def __init__(self, goal: Goal, solving: Callable[[Goal], Iterator[float]], aiming: bool) -> None:
+        self._solving, self._aiming = solving, aiming
         self.goal, self.incumbents = goal, Incumbents(goal)
         self.work = 0.0
         self._size = goal.graph.size
@@ -81,7 +89,7 @@ class Portfolio:
     def _choose(self) -> None:
         graph = self.goal.graph
         general = _is_general_program(graph)
-        if general:
+        if general and not self._aiming:
             self._add(self._highs(), delay=10 * MILLISECOND + 500 * self._size)
         if prover := linear.knapsack_prover(graph) or (
             None if general or graph.cliques else linear.simplex_prover(graph)
@@ -90,8 +98,12 @@ class Portfolio:
             self._add(self._walking(), delay=300 * MILLISECOND + 100 * self._size, share=STALE_SHARE / 2)
             return
         self._add(self._relaxing())
-        self._add(self._walking())
-        self._add(self._neighbourhoods(), delay=30 * MILLISECOND + 300 * self._size, share=0.5)
+        if graph.cliques:
+            self._add(self._walking())
+        else:  # beliefs give a better start than local search alone
+            self._add(self._walking(), delay=3 * MILLISECOND + 100 * self._size, share=0.3)
+        if not self._aiming:
+            self._add(self._neighbourhoods(), delay=50 * MILLISECOND + 1000 * self._size, share=0.3)
         self._add(self._eliminating(), delay=MILLISECOND + 50 * self._size)
         if graph.cliques:
             self._add(self._colouring(), delay=LEAST_SLICE / 2)
@@ -153,44 +165,67 @@ class Portfolio:
         highs(self.goal)
 
     def _relaxing(self) -> Steps:
-        """The root: anneal, decode and fix labels. Then search, and meanwhile tighten a copy."""
+        """The root: anneal, decode and fix labels. Then search, and meanwhile aim high and tighten."""
         goal, incumbents = self.goal, self.incumbents
-        if goal.cost == math.inf:
+        if goal.cost == math.inf and self._size > LARGE:
             incumbents.consider(goal.graph.nodes.cheapest())
         ascent = Ascent(goal, Dual(covered(goal.graph)))
-        fixing, charged = Fixing(ascent), -incumbents.work
-        for stage, _ in enumerate(ascent.cooling(ascent.hot, of_gap=ROOT_BLUR)):
-            if stage % 2 and not ascent.finished():
+        fixing, decode_below = Fixing(ascent), ascent.hot / 3
+        for work in ascent.metered(ascent.cooling(ascent.hot, of_gap=ROOT_BLUR)):
+            if ascent.temperature < decode_below:
+                decode_below /= 4
                 incumbents.decode(ascent.dual)
-            yield fixing.fix() or ascent.work - charged
-            charged = ascent.work
+                yield fixing.fix(self.work) or 0.0
+            yield work
         if ascent.finished():
             return
         incumbents.decode(ascent.dual)
-        yield fixing.fix() or ascent.work - charged + LEAST_SLICE
-        if self._size < MAX_TIGHTENED:
-            self._add(self._tightening(ascent), delay=10 * MILLISECOND + 3 * ascent.work)
+        if not self._aiming:
+            self._add(self._aspiring(ascent), delay=LEAST_SLICE + ascent.work / 2, share=0.7)
+        if self._size < MAX_TIGHTENED and not self._aiming:
+            self._add(self._tightening(ascent), delay=20 * MILLISECOND + 10 * ascent.work, share=0.5)
         yield from self._searching(ascent, fixing)
 
     def _searching(self, ascent: Ascent, fixing: Fixing) -> Steps:
-        goal, strategy = self.goal, self._current
+        goal, strategy, incumbents = self.goal, self._current, self.incumbents
+        yield fixing.fix(self.work) or 0.0
         team = Team(goal, DualSearch(ascent.dual.copy(), ascent.bound, ascent.temperature, ascent.ceiling))
         self._trees.append(team)
-        cost, probed = goal.cost, False
+        cost, review, probed = goal.cost, self.work, False
         while team.members:
-            work, polished = team.advance(max(self._slice, 3 * ascent.dual.work)), self.incumbents.work
-            for labels in team.found if polished < 0.2 * self.work else []:
-                self.incumbents.consider(labels)
-            strategy.share = (
-                HOPELESS_SHARE if self._foreseen(team) > HOPELESS * self.work > 3000 * MILLISECOND else 1.0
-            )
-            if not probed and team.work > 100 * BATCH * ascent.dual.work + 10 * MILLISECOND:
+            work, polished = team.advance(max(self._slice, 3 * ascent.dual.work)), incumbents.work
+            for labels in team.found if polished < POLISH_SHARE * self.work else []:
+                incumbents.consider(labels)
+            hopeless = self._foreseen(team) > HOPELESS * self.work and self.work > 100 * MILLISECOND
+            strategy.share = HOPELESS_SHARE if hopeless else 1.0
+            if not probed and team.work > PROBE_AFTER * ascent.dual.work + 10 * MILLISECOND:
                 cost, probed = math.inf, True
                 fixing.probe(PROBES)
-            if goal.cost < cost and _left(team) > 0.5 and (smaller := fixing.fix()):
-                yield smaller
-            cost = goal.cost
-            yield work + self.incumbents.work - polished
+            if (goal.cost < cost or self.work > 2 * review) and _left(team) > 0.5:
+                cost, review = goal.cost, self.work
+                yield fixing.fix(self.work) or 0.0
+            yield work + incumbents.work - polished
+
+    def _aspiring(self, root: Ascent) -> Steps:
+        """Look only for solutions near the bound, which rules out most labels; failing raises the bound."""
+        goal, strategy, ambition, spent = self.goal, self._current, FIRST_AMBITION, 0.0
+        while goal.cost == math.inf:
+            yield self._slice
+        ascent = Ascent(goal, root.dual.copy())
+        yield from ascent.metered(ascent.cooling(root.temperature, of_gap=ambition))
+        self.incumbents.decode(ascent.dual)
+        while not goal.finished() and ambition < LAST_AMBITION:
+            before = goal.cost
+            core = goal.aiming(max(goal.bound, ascent.bound + ambition * (goal.cost - ascent.bound)))
+            alive = ascent.dual.reduced[: len(goal.graph.nodes.cost)] + ascent.bound <= core.cutoff
+            if not core.solved:
+                for work in self._solving(core.reduced(restrict(goal.graph, alive).reduction)):
+                    spent += work
+                    strategy.share = 0.7 if spent < 50 * MILLISECOND + 5 * root.work else STALE_SHARE
+                    yield work + LEAST_SLICE / 2
+            if goal.cost < before and goal.labels is not None:
+                self.incumbents.search.suggest(goal.labels)
+            ambition *= 2
 
     def _tightening(self, root: Ascent) -> Steps:
         goal, strategy = self.goal, self._current
@@ -198,12 +233,13 @@ class Portfolio:
         ascent.temperature = root.temperature
         pursuit, fixing = Pursuit(ascent), Fixing(ascent)
         while not pursuit.stalled and not ascent.finished():
-            before, gap = ascent.work, goal.cost - max(ascent.best, root.best)
+            gap = goal.cost - max(ascent.best, root.best)
             pursuit.tighten()
-            pursuit.ascend()
+            yield pursuit.round_work
+            yield from ascent.metered(pursuit.ascending())
             self.incumbents.decode(ascent.dual)
-            strategy.share = 1.0 if goal.cost - ascent.best < 0.9 * gap else max(0.1, 0.7 * strategy.share)
-            yield fixing.fix() or ascent.work - before + pursuit.round_work
+            strategy.share = min(max(strategy.share * (2 if goal.cost - ascent.best < 0.92 * gap else 0.7), 0.1), 3)
+            yield fixing.fix() or 0.0
             if pursuit.stalls > 2 and ascent.best - root.best < 0.1 * gap:
                 return
         if goal.cost - ascent.best < WORTH_A_TREE * (goal.cost - root.best):

@@ -6,6 +6,7 @@ components share the time without threads or clocks, so that a seed repeats.
 
 import math
 from collections.abc import Iterator
+from functools import partial
 
 from mapopt.auto.portfolio import Portfolio
 from mapopt.factors.restriction import Restriction
@@ -13,29 +14,29 @@ from mapopt.goal import Goal
 from mapopt.primal.incumbents import without_huge_costs
 from mapopt.search.presolve import combine, components, presolve
 
-PRESOLVE_WORK = 20  # for each entry of the graph
+PRESOLVE_WORK = 1_000_000, 40  # fixed, and for each entry of the graph
 PART_SHARE = 0.1  # of the tolerance, for all parts together: their costs may nearly cancel
 TURN = 5_000_000  # work of one component before the next has a turn
 
 
-def solving(goal: Goal) -> Iterator[float]:
+def solving(goal: Goal, aiming: bool = False) -> Iterator[float]:
     remaining: Goal | None = goal
     while remaining and not remaining.solved:
-        work = PRESOLVE_WORK * remaining.graph.size
+        work = PRESOLVE_WORK[0] + PRESOLVE_WORK[1] * remaining.graph.size
         remaining = remaining.reduced(presolve(remaining.graph, remaining.cutoff, stopped=goal.run.stopped))
         remaining = without_huge_costs(remaining)
         yield work
         if not remaining.solved and (parts := components(remaining.graph)):
-            yield from _by_parts(remaining, parts)
+            yield from _by_parts(remaining, parts, aiming)
         if remaining.solved or (remaining.cost < math.inf and goal.run.stopped()):
             return
-        remaining = yield from Portfolio(remaining).run()
+        remaining = yield from Portfolio(remaining, partial(solving, aiming=True), aiming).run()
 
 
-def _by_parts(whole: Goal, parts: list[Restriction]) -> Iterator[float]:
+def _by_parts(whole: Goal, parts: list[Restriction], aiming: bool) -> Iterator[float]:
     """Solve the components in turn, each with an incumbent of its own, and add up their costs and bounds."""
     goals = [Goal(whole.run, part.graph, PART_SHARE * whole.share / len(parts)) for part in parts]
-    pending, reported = [solving(goal) for goal in goals], math.inf
+    pending, reported = [solving(goal, aiming) for goal in goals], math.inf
     while pending and not whole.solved:
         for steps in list(pending):
             work = 0.0

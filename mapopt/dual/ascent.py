@@ -5,6 +5,7 @@ within ``T * entropy`` of the true one, so following its maximum while T falls r
 (Savchynskyy et al. 2012). Smoothed steps can lower the true bound; the best state seen is kept.
 """
 
+import itertools
 import math
 from collections.abc import Iterator
 
@@ -16,6 +17,7 @@ from mapopt.dual.state import Dual
 from mapopt.goal import Goal
 
 SLICE = 20_000_000  # work between looks at the clock: about 20 ms
+CALL_WORK = 50_000  # of calling the kernels and keeping the books
 BATCH = 6  # sweeps between evaluations, which cost about one sweep each
 COOLING = 0.5
 COLDEST = 1e-9  # of the typical cost
@@ -52,7 +54,7 @@ class Ascent:
         self.temperature = temperature
         self.dual.sweep(count, temperature)
         self.goal.run.sweeps += count
-        self.work += (count + 1) * self.dual.work
+        self.work += (count + 1) * self.dual.work + CALL_WORK
         self.measure()
 
     def restore_best(self) -> None:
@@ -88,7 +90,7 @@ class Ascent:
                 return True
         return False
 
-    def settle(self, temperature: float, haste: float) -> None:
+    def _settling(self, temperature: float, haste: float) -> Iterator[None]:
         """Sweep at one temperature until the smoothed bound all but stops rising."""
         last, batch = -math.inf, self._batch
         for _ in range(0, math.ceil(LONGEST_STAY / math.sqrt(haste)), batch):
@@ -98,18 +100,18 @@ class Ascent:
             if abs(self.smoothed - last) < haste * batch * max(self.blur, temperature):
                 break
             last = self.smoothed
+            yield
 
     def cooling(
         self, temperature: float, haste: float = HASTE, precision: float = 0.0, of_gap: float = 0.0
     ) -> Iterator[None]:
         """Cool until smoothing hides less than ``precision`` of the bound, or ``of_gap`` of the gap.
 
-        Yields after each temperature.
+        Yields between batches of sweeps.
         """
         while not self.finished():
             before = self.bound
-            self.settle(temperature, haste)
-            yield
+            yield from self._settling(temperature, haste)
             gap = self.goal.cost - self.best if self.goal.cost < math.inf else BLIND_GAP * abs(self.best)
             enough = max(self._negligible(precision), of_gap * gap)
             if max(self.blur, self.bound - before) <= enough or temperature < COLDEST * self.dual.scale:
@@ -121,6 +123,13 @@ class Ascent:
     ) -> None:
         for _ in self.cooling(temperature, haste, precision, of_gap):
             pass
+
+    def metered(self, steps: Iterator[None]) -> Iterator[float]:
+        """The work of each of these steps."""
+        charged = self.work
+        for _ in itertools.chain(steps, [None]):
+            yield self.work - charged
+            charged = self.work
 
     def survivors(self) -> Mask:
         """The labels that a solution within the cutoff can take, as far as the reduced costs show."""

@@ -10,11 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mapopt import lanes
 from mapopt.arrays import Floats, Ints, Matrix
 from mapopt.dual import updates
 from mapopt.factors import choices, cliques, links, pairs, products, rows
 from mapopt.factors.nodes import Nodes, costs_of, lowest, softening
 from mapopt.jit import helper, kernel
+from mapopt.lanes import WIDTH
 
 STREAK, CORRECTION, TEMPERATURE = range(3)  # sweeps since a restart; their least squared step; and where
 HOT = 1 / 8  # of the typical cost; hotter than this, marginals say little
@@ -36,6 +38,7 @@ class Core(NamedTuple):
     rows: rows.Rows
     multiplier: Floats
     dual: Floats
+    reach: Floats  # for each dual number, the rounding error that a unit of it can leave in the bound
     history: Matrix  # the dual after the last sweep, and where momentum then took it
     momentum: Floats
     reduced: Floats  # by how much taking each label would raise the bound, as of the last evaluation
@@ -76,7 +79,7 @@ def rebuild(core: Core, dense: Dense | None) -> float:
 
 
 @helper
-def _sweep(core: Core, dense: Dense | None, temperature: float, rule: int, active: Ints) -> None:
+def sweep(core: Core, dense: Dense | None, temperature: float, rule: int, active: Ints) -> None:
     nodes = core.nodes
     products.sweep(core.products, core.share, nodes, active)
     cliques.sweep(core.cliques, core.toll, nodes, temperature)
@@ -99,11 +102,11 @@ def ascend(core: Core, dense: Dense | None, temperature: float, rule: int, sweep
     active = core.active
     if temperature != core.momentum[TEMPERATURE]:
         core.momentum[STREAK], core.momentum[TEMPERATURE] = 0, temperature
-    for sweep in range(sweeps):
+    for repeat in range(sweeps):
         if temperature > 0 and _extrapolate(core):
             rebuild(core, dense)
-        _sweep(core, dense, temperature, rule, active)
-        if sweep == 0 and sweeps > 2:  # a product with a fixed end needs only one update
+        sweep(core, dense, temperature, rule, active)
+        if repeat == 0 and sweeps > 2:  # a product with a fixed end needs only one update
             active = active[: products.undecided(core.products, core.nodes, active)]
         if temperature > 0:
             _check_momentum(core)
@@ -132,7 +135,7 @@ def _check_momentum(core: Core) -> None:
 
 @kernel
 def evaluate(core: Core, dense: Dense | None, temperature: float) -> tuple[float, float]:
-    """The bound, with no margin for rounding, and the smoothed bound. Fills in the reduced costs."""
+    """The bound, less a margin for rounding in the dual, and the smoothed bound. Fills in the reduced costs."""
     nodes = core.nodes
     hard = soft = rebuild(core, dense)
     for variable in range(len(nodes.start) - 1):
@@ -148,4 +151,16 @@ def evaluate(core: Core, dense: Dense | None, temperature: float) -> tuple[float
         edges, layout, message = dense.pairs, dense.layout, dense.pair_message
         floors = pairs.evaluate(edges, layout, message, nodes, dense.scratch, temperature, core.reduced)
         hard, soft = hard + floors[0], soft + floors[1]
-    return hard, soft
+    return hard - _rounding_margin(core.dual, core.reach), soft
+
+
+@helper
+def _rounding_margin(dual: Floats, reach: Floats) -> float:
+    whole, margins = len(dual) - len(dual) % WIDTH, lanes.splat(0.0)
+    for index in range(0, whole, WIDTH):
+        part = lanes.multiply(lanes.load(dual, index), lanes.load(reach, index))
+        margins = lanes.subtract(margins, lanes.minimum(part, lanes.subtract(lanes.splat(0.0), part)))
+    margin = lanes.total(margins)
+    for index in range(whole, len(dual)):
+        margin += abs(dual[index]) * reach[index]
+    return margin

@@ -76,7 +76,7 @@ class Dual:
             graph.cliques, toll,
             graph.choices, level,
             graph.rows, multiplier,
-            dual, np.zeros((2, len(dual))), np.zeros(3), self.reduced, float(graph.constant), self.scale,
+            dual, self._reach(), np.zeros((2, len(dual))), np.zeros(3), self.reduced, float(graph.constant), self.scale,
         )  # fmt: skip
         self.dense = None
         if graph.pairs or graph.links:
@@ -85,12 +85,10 @@ class Dual:
             self.dense = Dense(
                 graph.pairs, layout, pair_message, graph.links, link_message, np.zeros((4, width))
             )
-        self.reach = self._reach()
         self.work = self._work()
         kernels.rebuild(self.core, self.dense)
 
     def _reach(self) -> Floats:
-        """For each dual number, the rounding error that a unit of it can leave in the bound."""
         graph, reach = self.graph, Parts(*(np.full(len(part), 2.0) for part in self.parts))
         reach.toll[:] += lengths(graph.cliques.start)
         reach.level[:] += np.sqrt(lengths(graph.choices.start))
@@ -137,8 +135,7 @@ class Dual:
 
         The bound is less a margin for rounding in the dual, but not in the graph's own costs.
         """
-        hard, soft = kernels.evaluate(self.core, self.dense, float(temperature))
-        return hard - float(np.einsum("i,i", np.abs(self.core.dual), self.reach)), soft
+        return kernels.evaluate(self.core, self.dense, float(temperature))
 
     def kill(self, labels: Mask | Ints) -> None:
         """Rule out these labels, and those that then cannot be taken."""

@@ -5,19 +5,20 @@ sweeps at a temperature tied to its gap, each followed by label fixing from the 
 dropped when its bound passes the cutoff, and branched on when more sweeps would not get it there.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from mapopt.arrays import Floats, Ints, Mask, Matrix, Offsets
-from mapopt.dual.kernels import HOT, STREAK, Core, Dense, ascend, evaluate
+from mapopt.dual.kernels import HOT, Core, Dense, evaluate, sweep
 from mapopt.dual.updates import MPLP
-from mapopt.factors import choices, cliques, rows
+from mapopt.factors import choices, cliques, products, rows
 from mapopt.factors.nodes import NONE, Nodes, costs_of, lowest
 from mapopt.jit import helper, inline, kernel
 from mapopt.lanes import decay
 
-DEPTH, ROUND, VARIABLES = range(3)  # the counters; ROUND is CLOSED once the node is done with
+DEPTH, ROUND, ACTIVE, VARIABLES = range(4)  # the counters; ROUND is CLOSED once the node is done with
 BOUND, LAST_BOUND, TEMPERATURE, CEILING = range(4)  # the gauges, of the present node
 CLOSED = -1
 
@@ -25,6 +26,7 @@ SWEEPS = 2  # in a round; the parent's dual is nearly right, and most nodes are 
 MOST_ROUNDS = 20
 BLUR = 0.45  # the part of a node's gap that smoothing may hide: less converges slowly, more prunes late
 HOPE = 6  # go on while so many rounds like the last would close the gap
+MEMORY = 0.9  # of a label's pseudo-costs, at each new trial
 SURE = 0.95  # if the label to branch on is this likely or unlikely, the beliefs are nearly a solution
 
 
@@ -36,11 +38,12 @@ class Tree(NamedTuple):
     label: Ints
     taken: Mask
     pending: Mask  # whether the opposite decision is still to be tried
-    bound: Floats  # of the node that was branched on, as are the next two
+    bound: Floats  # of the node that was branched on, as are the next four
     temperature: Floats
     marginal: Floats
+    smoothed: Floats
+    active: Offsets  # how many products were still undecided
     vector: Floats  # the dual state's own
-    reach: Floats
     saved: Matrix  # states before branching: the root's last, and before it a ring of the deepest
     saved_depth: Offsets
     gain: Matrix  # pseudo-costs by decision and label: the sum of the gains, each per unit of marginal moved
@@ -50,36 +53,43 @@ class Tree(NamedTuple):
 @kernel
 def explore(core: Core, dense: Dense | None, tree: Tree, cutoff: float, rounds: int) -> bool:
     """Work so many rounds. Returns whether it stopped early, at beliefs that look like a solution."""
-    counters, gauges = tree.counters, tree.gauges
+    counters, gauges, nodes = tree.counters, tree.gauges, core.nodes
     cutoff = min(cutoff, gauges[CEILING])
     for _ in range(rounds):
-        if counters[ROUND] == CLOSED and not _backtrack(core.nodes, tree, cutoff):
+        if counters[ROUND] == CLOSED and not _backtrack(core, tree, cutoff):
             break
-        if not _propagate(core):
-            _close(tree, cutoff)
-            continue
-        if counters[ROUND] == 0:
-            core.momentum[STREAK] = 0
         temperature = gauges[TEMPERATURE]
-        ascend(core, dense, temperature, MPLP, SWEEPS)
-        bound, smoothed = evaluate(core, dense, temperature)
-        for index, value in enumerate(core.dual):
-            bound -= abs(value) * tree.reach[index]
+        bound, smoothed = _round(core, dense, tree)
+        if counters[ROUND] == 0 and counters[DEPTH]:
+            _learn(tree, smoothed, cutoff)
         if bound > cutoff:
-            _close(tree, cutoff)
+            counters[ROUND] = CLOSED
             continue
         for label, reduced in enumerate(core.reduced):
             if reduced > cutoff - bound:
-                core.nodes.cost[label] = np.inf
+                nodes.cost[label] = np.inf
         if _worth_another_round(tree, bound, smoothed, cutoff, core.scale):
             continue
-        _close(tree, gauges[BOUND])
-        label, marginal = _choose(core.nodes, tree, temperature)
+        counters[ROUND] = CLOSED
+        label, marginal = _choose(nodes, tree, temperature)
         if label != NONE:
-            _branch(core.nodes, tree, label, marginal)
-        if label == NONE or max(marginal, 1 - marginal) > SURE:
+            _branch(nodes, tree, label, marginal, smoothed)
+        if max(marginal, 1 - marginal) > SURE:
             return True
     return False
+
+
+@helper
+def _round(core: Core, dense: Dense | None, tree: Tree) -> tuple[float, float]:
+    """Propagate and sweep. Returns the bound, less its margin for rounding, and the smoothed bound."""
+    if not _propagate(core):
+        return np.inf, np.inf
+    for repeat in range(SWEEPS):
+        active = core.active[: tree.counters[ACTIVE]]
+        sweep(core, dense, tree.gauges[TEMPERATURE], MPLP, active)
+        if repeat == 0 and tree.counters[ROUND] == 0:
+            tree.counters[ACTIVE] = products.undecided(core.products, core.nodes, active)
+    return evaluate(core, dense, tree.gauges[TEMPERATURE])
 
 
 @helper
@@ -112,16 +122,15 @@ def _worth_another_round(tree: Tree, bound: float, smoothed: float, cutoff: floa
 
 
 @helper
-def _close(tree: Tree, bound: float) -> None:
-    """End the node, and learn what its decision gained."""
+def _learn(tree: Tree, smoothed: float, cutoff: float) -> None:
+    """Record what the last decision gained in one round. Gains shrink with depth, about as the gap's root does."""
     level = tree.counters[DEPTH] - 1
-    tree.counters[ROUND] = CLOSED
-    if level >= 0 and bound < tree.gauges[CEILING]:
-        taken, marginal = int(tree.taken[level]), tree.marginal[level]
-        gain = max(bound - tree.bound[level], 0.0) / max(1 - marginal if taken else marginal, 0.05)
-        for label in tree.label[level], np.int32(-1):
-            tree.gain[taken, label] += gain
-            tree.trials[taken, label] += 1
+    taken, gap = int(tree.taken[level]), cutoff - tree.smoothed[level]
+    moved = max(1 - tree.marginal[level] if taken else tree.marginal[level], 1 - SURE)
+    gain = min(max(smoothed - tree.smoothed[level], 0.0), gap) / moved / math.sqrt(gap) if gap > 0 else 0.0
+    for label, memory in (np.int64(tree.label[level]), MEMORY), (-1, 1.0):
+        tree.gain[taken, label] = memory * tree.gain[taken, label] + gain
+        tree.trials[taken, label] = memory * tree.trials[taken, label] + 1
 
 
 @helper
@@ -150,11 +159,11 @@ def _choose(nodes: Nodes, tree: Tree, temperature: float) -> tuple[int, float]:
 
 
 @helper
-def _branch(nodes: Nodes, tree: Tree, label: int, marginal: float) -> None:
+def _branch(nodes: Nodes, tree: Tree, label: int, marginal: float, smoothed: float) -> None:
     level = tree.counters[DEPTH]
     tree.label[level], tree.taken[level], tree.pending[level] = label, marginal > 0.5, True
     tree.bound[level], tree.temperature[level] = tree.gauges[BOUND], tree.gauges[TEMPERATURE]
-    tree.marginal[level] = marginal
+    tree.marginal[level], tree.smoothed[level], tree.active[level] = marginal, smoothed, tree.counters[ACTIVE]
     slot = level % (len(tree.saved) - 1) if level else len(tree.saved) - 1
     _copy(tree.vector, tree.saved[slot])
     tree.saved_depth[slot] = level
@@ -163,7 +172,7 @@ def _branch(nodes: Nodes, tree: Tree, label: int, marginal: float) -> None:
 
 
 @helper
-def _backtrack(nodes: Nodes, tree: Tree, cutoff: float) -> bool:
+def _backtrack(core: Core, tree: Tree, cutoff: float) -> bool:
     """Go to the deepest decision whose opposite is still worth trying. Returns whether there is one."""
     level = tree.counters[DEPTH] - 1
     while level >= 0 and not (tree.pending[level] and tree.bound[level] <= cutoff):
@@ -173,12 +182,12 @@ def _backtrack(nodes: Nodes, tree: Tree, cutoff: float) -> bool:
         return False
     tree.taken[level], tree.pending[level] = not tree.taken[level], False
     slot = level % (len(tree.saved) - 1)
-    kept = level > 0 and tree.saved_depth[slot] == level
+    kept = level > 0 and tree.saved_depth[slot] == level  # otherwise, start from the root's state
     _copy(tree.saved[slot if kept else -1], tree.vector)
     for replayed in range(level if kept else 0, level + 1):
-        _decide(nodes, tree.label[replayed], tree.taken[replayed])
+        _decide(core.nodes, tree.label[replayed], tree.taken[replayed])
     tree.gauges[BOUND], tree.gauges[TEMPERATURE] = tree.bound[level], tree.temperature[level]
-    tree.counters[ROUND] = 0
+    tree.counters[ROUND], tree.counters[ACTIVE] = 0, tree.active[level] if kept else len(core.active)
     return True
 
 

@@ -1,5 +1,7 @@
 """Rule out labels that cannot be in a better solution: by their reduced costs, and by probing."""
 
+import math
+
 import numpy as np
 
 from mapopt.dual.ascent import Ascent
@@ -8,6 +10,7 @@ from mapopt.goal import Goal
 
 WORTH_A_LOOK = 0.8  # compact the graph on trial when the labels in doubt have fallen to this part
 WORTH_A_RESTART = 0.5  # and start afresh if its size has fallen to this part
+RESTART = 2_000_000, 50, 10  # its work: fixed, for each entry of the graph, and in sweeps
 PROBE_SWEEPS = 6
 UNLIKELY = 0.02  # a label that is less likely than this is left to its reduced cost
 
@@ -16,9 +19,13 @@ class Fixing:
     def __init__(self, ascent: Ascent) -> None:
         self.ascent, graph = ascent, ascent.goal.graph
         self._doubts, self._size = len(graph.nodes.cost) - graph.variable_count, graph.size
+        self._restart_work = RESTART[0] + RESTART[1] * self._size + RESTART[2] * ascent.dual.work
 
-    def fix(self) -> Goal | None:
-        """Kill what the reduced costs rule out. Returns a compacted goal, if that is much smaller."""
+    def fix(self, spent: float = math.inf) -> Goal | None:
+        """Kill what the reduced costs rule out. Returns a compacted goal, if that is much smaller.
+
+        Starting afresh is not free, so it waits until ``spent`` work has not been enough.
+        """
         ascent, goal = self.ascent, self.ascent.goal
         if ascent.finished():
             return None
@@ -27,7 +34,7 @@ class Fixing:
             ascent.measure()
         alive = ascent.dual.alive[: len(goal.graph.nodes.cost)]
         doubts = np.count_nonzero(alive) - goal.graph.variable_count
-        if doubts > WORTH_A_LOOK * self._doubts or ascent.finished():
+        if doubts > WORTH_A_LOOK * self._doubts or spent < self._restart_work or ascent.finished():
             return None
         self._doubts, smaller = doubts, restrict(goal.graph, alive)
         return goal.reduced(smaller.reduction) if smaller.graph.size <= WORTH_A_RESTART * self._size else None

@@ -23,18 +23,18 @@ class DualSearch:
         levels = labels = len(base.nodes.cost) + 1
         slots = 1 + max(1, min(levels, MEMORY // len(dual.vector)))
         self.tree = Tree(
-            np.array([0, 0, base.variable_count]),
+            np.array([0, 0, len(dual.core.active), base.variable_count]),
             np.array([bound, bound, temperature, ceiling]),
             np.zeros(levels, np.int32),
             *np.zeros((2, levels), np.bool_),
-            *np.zeros((3, levels)),
+            *np.zeros((4, levels)),
+            np.zeros(levels, np.int64),
             dual.vector,
-            dual.reach,
             np.empty((slots, len(dual.vector))),
             np.full(slots, -1),
             *np.zeros((2, 2, labels)),
         )
-        self._round_work = dual.work * (SWEEPS + 1)
+        self._round_work = dual.work * SWEEPS
 
     def advance(self, cutoff: float, work: int) -> Ints | None:
         rounds = max(1, work // self._round_work)
@@ -66,6 +66,7 @@ class DualSearch:
             return None
         level, twin = int(tree.pending[:depth].argmax()), copy.copy(self)
         twin.dual = self.dual.copy()
+        twin.dual.core.active[:] = self.dual.core.active
         arrays = {name: value.copy() for name, value in tree._asdict().items() if name != "saved"}
         twin.tree = Tree(**arrays | {"vector": twin.dual.vector, "saved": np.empty_like(tree.saved)})
         for slot in -1, level % (len(tree.saved) - 1):

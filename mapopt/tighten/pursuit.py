@@ -5,7 +5,7 @@ otherwise hide what the new cuts are worth. A round that gains little makes the 
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from mapopt.dual.ascent import BATCH, BLIND_GAP, HASTE, Ascent
 from mapopt.errors import InputError
@@ -51,11 +51,15 @@ class Pursuit:
         return Beliefs(self.ascent.dual, self.ascent.temperature, self.wanted * (SCORED if self.score else 1))
 
     def ascend(self) -> None:
-        """Anneal the present relaxation, and judge the round by what it gained."""
+        for _ in self.ascending():
+            pass
+
+    def ascending(self) -> Iterator[None]:
+        """Anneal the present relaxation, and judge the round by what it gained. Yields now and then."""
         ascent, goal = self.ascent, self.ascent.goal
         care = 2.0**-self.stalls
         if self.smoothing:
-            ascent.anneal(self._temperature, HASTE * care, of_gap=BLUR_OF_GAP * care)
+            yield from ascent.cooling(self._temperature, HASTE * care, of_gap=BLUR_OF_GAP * care)
             self._temperature = min(ascent.hot, ascent.temperature * REHEAT / care)
         else:
             ascent.harden(most=HARD_SWEEPS / care if self.pool.entries else FIRST_HARD_SWEEPS)
