@@ -16,7 +16,7 @@ from mapopt.cli.terminal import announcing_compilation, plain
 from mapopt.errors import InputError
 
 PROBLEMS = {
-    "knapsack": "Choose items within capacities, with or without pair values.",
+    "knapsack": "Choose the most valuable items within capacities.",
     "facility-location": "Open facilities, and serve each customer from one.",
     "independent-set": "Find the heaviest set of nodes with no edge among them.",
     "clique": "Find the heaviest set of nodes that are all joined.",

@@ -34,7 +34,7 @@ def compare(
     as_json: Json = False,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
 ) -> None:
-    """Run several methods on each file, and time them against HiGHS."""
+    """Time several methods against HiGHS on each file."""
     from mapopt.compare import BASELINE
     from mapopt.compare import compare as run
 

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 SIZE = 7.0, 4.2  # inches
 DOTS_PER_INCH = 150
+HANDLE_LENGTH = 4  # in the legend: long enough to show dashes beside the marker
 LOG_SPAN = 30  # times that spread over more than this factor get a logarithmic axis
 EARLY_SHARE = 0.25  # of a line's points: these first ones may run off the picture
 FAR = 5  # but only if they make the range this many times as wide
@@ -55,7 +56,7 @@ def plot_bounds(
     if lines:
         _frame(ax, series)
         # Names are set afterwards, since a legend hides those that begin with "_" and reads "$" as maths.
-        legend = ax.legend(lines, ["line"] * len(lines))
+        legend = ax.legend(lines, ["line"] * len(lines), handlelength=HANDLE_LENGTH)
         for text, line in zip(legend.get_texts(), lines, strict=True):
             text.set(text=line.get_label(), parse_math=False)
     if path is not None:

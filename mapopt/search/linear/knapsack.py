@@ -23,10 +23,11 @@ from mapopt.search.linear.reach import EVERYWHERE, Reach, extend
 
 FIRST_EFFORT = 200_000  # nanoseconds: about what the array operations of a round cost anyway
 GROWTH = 3  # of the effort from round to round, so that starting afresh wastes little
-MAX_WIDTH = 1 << 21  # states in a list; the table then takes 235 MB
+MAX_WIDTH = 1 << 20  # states in a list: 120 MB, and a few tens of milliseconds for a stage
 MIN_BEAM = 8  # a narrower beam finds nothing
 CORE_STAGES = 8  # the core's lists may grow so wide that this many stages spend the effort
-ITEM_WORK = 50  # nanoseconds of array operations on each item in a round
+LOSER_SHARE = 16  # the core gets this many times less effort while the beam narrows the gap
+ITEM_WORK = 200  # nanoseconds of array operations on each item in a round
 
 
 @dataclass
@@ -36,6 +37,7 @@ class _Part:
     items: Items
     bound: float = math.inf
     effort: int = field(default_factory=lambda: FIRST_EFFORT)
+    beam_pays: bool = False
 
 
 @dataclass
@@ -54,7 +56,9 @@ class _Search:
                 self.parts.pop()
             elif part.effort > 2 * states.STATE_WORK * MAX_WIDTH * len(part.items.name) > 0:
                 self.parts[-1:] = _halves(part)
-            part.effort *= GROWTH
+            part.effort = GROWTH * max(part.effort, ITEM_WORK * len(part.items.name))
+            if self.parts and self.work <= 0:
+                yield None
 
     def _round(self, part: _Part) -> Iterator[Offsets | None]:
         items = part.items
@@ -94,8 +98,10 @@ class _Search:
         """Decide items outwards from the first that does not fit."""
         items = part.items
         order = np.abs(np.arange(len(items.name)) - items.fitting() + 0.25).argsort(kind="stable")
-        width = min(MAX_WIDTH, 1 + part.effort // (2 * states.STATE_WORK * CORE_STAGES))
-        yield from self._sweep(part, *states.begin(items, order, self.step, width, False), EVERYWHERE)
+        effort = max(FIRST_EFFORT, part.effort // LOSER_SHARE) if part.beam_pays else part.effort
+        width = min(MAX_WIDTH, 1 + effort // (2 * states.STATE_WORK * CORE_STAGES))
+        stages, table = states.begin(items, order, self.step, width, beam=False)
+        yield from self._sweep(part, stages, table, EVERYWHERE, effort)
 
     def _descend(self, part: _Part) -> Iterator[Offsets | None]:
         """Decide items from the heaviest down, in as wide a beam as the effort pays for."""
@@ -109,13 +115,16 @@ class _Search:
             if self.work <= 0:
                 yield None
             stage, self.work = extend(reach, weight, items.capacity, stage, self.work)
-        yield from self._sweep(part, *states.begin(items, order, self.step, width, True), reach)
+        stages, table = states.begin(items, order, self.step, width, beam=True)
+        before = part.bound, self.need
+        yield from self._sweep(part, stages, table, reach, GROWTH * part.effort)
+        part.beam_pays = part.bound < before[0] or table.values[states.BEST] >= before[1]
 
     def _sweep(
-        self, part: _Part, stages: states.Stages, table: states.Table, reach: Reach
+        self, part: _Part, stages: states.Stages, table: states.Table, reach: Reach, effort: int
     ) -> Iterator[Offsets | None]:
         """Run one pass of the dynamic program, and lower the part's bound if it gets to the end."""
-        status, effort = states.RUNNING, part.effort * (GROWTH if table.beam else 1)
+        status = states.RUNNING
         while status == states.RUNNING and effort > 0 and part.bound >= self.need:
             if self.work <= 0:
                 yield None

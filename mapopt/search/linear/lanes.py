@@ -73,32 +73,25 @@ def _products(_: Any, one: Any, other: Any, first: Any) -> Any:
 
 @inline
 def add_scaled(target: Floats, source: Floats, factor: float, length: int) -> None:
-    first = 0
-    while first < length:
+    for first in range(0, length, LANES):
         _add_scaled(target, source, factor, first)
-        first += LANES
 
 
 @inline
 def add_squares(target: Floats, source: Floats, length: int) -> None:
-    first = 0
-    while first < length:
+    for first in range(0, length, LANES):
         _add_squares(target, source, first)
-        first += LANES
 
 
 @inline
 def copy(target: Floats, source: Floats, length: int) -> None:
-    first = 0
-    while first < length:
+    for first in range(0, length, LANES):
         _copy(target, source, first)
-        first += LANES
 
 
 @inline
 def dot(one: Floats, other: Floats, length: int) -> float:
-    first, total = 0, 0.0
-    while first < length:
+    total = 0.0
+    for first in range(0, length, LANES):
         total += _products(one, other, first)
-        first += LANES
     return total

@@ -48,7 +48,7 @@ class _Ladder:
 
 
 class SimplexProver:
-    """A ``Prover`` that returns ever cheaper solutions. One that was split off has only its tree."""
+    """A ``Prover`` that returns ever cheaper solutions. What it splits off is a bare tree."""
 
     def __init__(self, program: Program, rng: np.random.Generator) -> None:
         self._program, self._rng = program, rng

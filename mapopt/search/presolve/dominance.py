@@ -27,6 +27,7 @@ MAX_TESTS = 3  # full tests for a label in one visit; later ones seldom succeed
 MAX_RIVALS = 512  # screening is quadratic in a variable's labels
 SLICE = 2_000_000  # entries between returns to Python; a slice that kills nothing ends the search
 MAX_SHARING = 4  # dropping labels gives each edge its own table, which must not multiply the memory
+LEAST_SHARE = 0.005  # of the labels; dropping fewer does not repay rebuilding the graph
 MARGIN = 1e-13  # of the sums compared, for their rounding; whole numbers need none
 
 
@@ -86,7 +87,8 @@ def drop_dominated(graph: Graph, cutoff: float) -> Reduction | None:
     exposure, terms = Exposure.of(graph), _row_terms(graph)
     while _sweep(nodes, tables, terms, exposure, state):
         pass
-    return None if state.alive.all() else restrict(graph, state.alive).reduction
+    dead = len(state.alive) - np.count_nonzero(state.alive)
+    return restrict(graph, state.alive).reduction if dead > LEAST_SHARE * len(state.alive) else None
 
 
 def _row_terms(graph: Graph) -> _Terms:

@@ -5,6 +5,7 @@ from mapopt import problems
 from mapopt.search.linear import branching, core_search, simplex, simplex_prover
 from mapopt.search.linear.branching import Branching
 from mapopt.search.linear.program import Program
+from mapopt.search.linear.tableau import HEADER
 from tests.models import random_graph
 from tests.search.linear.programs import check_proof, enumerated_cost, graph_of, random_program
 
@@ -42,7 +43,7 @@ def test_errors_in_the_tableau_cannot_cut_off_the_optimum():
     for seed in range(40):
         graph, rng = multiple_knapsack(seed, 12, 3), np.random.default_rng(seed)
         prover = Branching.of(Program.of(graph))
-        columns = prover._tree.lines[7 : prover._tree.end[0], :5]
+        columns = prover._tree.lines[HEADER : prover._tree.end[0], :5]
         columns *= rng.uniform(0.7, 1.3, columns.shape)
         check_proof(graph, prover, enumerated_cost(graph), step=1.0)
 
