@@ -238,7 +238,9 @@ class Portfolio:
             yield pursuit.round_work
             yield from ascent.metered(pursuit.ascending())
             self.incumbents.decode(ascent.dual)
-            strategy.share = min(max(strategy.share * (2 if goal.cost - ascent.best < 0.92 * gap else 0.7), 0.1), 3)
+            strategy.share = min(
+                max(strategy.share * (2 if goal.cost - ascent.best < 0.92 * gap else 0.7), 0.1), 3
+            )
             yield fixing.fix() or 0.0
             if pursuit.stalls > 2 and ascent.best - root.best < 0.1 * gap:
                 return

@@ -16,6 +16,7 @@ from mapopt.jit import helper, inline, kernel
 
 LEAST_VIOLATION = 0.02  # smoothed marginals are not more accurate than this
 TOLL = 1e-4  # on each arc, so that of equally violated walks the shortest wins
+REUSE_TOLL = 0.5  # spread over a walk once it is found, so that the next ones go elsewhere
 EFFORT = 3_000_000  # arcs scanned in one search, some tens of milliseconds
 
 
@@ -33,7 +34,7 @@ class _Search(NamedTuple):
     reached: Ints
     heap_key: Floats
     heap_item: Ints
-    covered: Array  # nodes on a walk already found, from which no search starts
+    toll: Floats  # of entering each node
 
 
 class _Walks(NamedTuple):
@@ -53,7 +54,7 @@ def odd_walks(
     count = int(max(first.max(), second.max(), sources.max(initial=0))) + 1
     start, order = group(np.concatenate([first, second]), count)
     head = 2 * np.concatenate([second, first]) + np.tile(crossing, 2)
-    arcs = _Arcs(start, ints(head[order]), np.tile(length + TOLL, 2)[order])
+    arcs = _Arcs(start, ints(head[order]), np.tile(length, 2)[order])
     room = 2 * len(head) + 2
     copies = np.zeros((2, 2 * count), np.int32)
     search = _Search(
@@ -61,7 +62,7 @@ def odd_walks(
         *copies,
         np.zeros(room),
         np.zeros(room, np.int32),
-        np.zeros(count, np.bool_),
+        np.full(count, TOLL),
     )
     walks = _Walks(
         np.zeros(wanted + 1, np.int64), np.zeros(4 * count + 50 * wanted, np.int32), np.zeros(wanted)
@@ -93,8 +94,6 @@ def _find(arcs: _Arcs, sources: Ints, search: _Search, walks: _Walks) -> int:
             or walks.start[found] + len(search.distance) > len(walks.copy)
         ):
             break
-        if search.covered[source]:
-            continue
         reached, middle, length = _meet(arcs, 2 * source, search)
         if middle != NONE:
             walks.start[found + 1] = _trace(search, middle, walks.copy, walks.start[found])
@@ -119,7 +118,10 @@ def _meet(arcs: _Arcs, origin: int, search: _Search) -> tuple[int, int, float]:
         key, copy = search.heap_key[0], search.heap_item[0]
         size = _pop(search, size)
         for arc in range(arcs.start[copy // 2], arcs.start[copy // 2 + 1] if key == distance[copy] else 0):
-            head, further = arcs.head[arc] ^ (copy & 1), key + arcs.length[arc]
+            head, further = (
+                arcs.head[arc] ^ (copy & 1),
+                key + arcs.length[arc] + search.toll[arcs.head[arc] // 2],
+            )
             if further < distance[head]:
                 if distance[head] == np.inf:
                     search.reached[reached], reached = head, reached + 1
@@ -141,7 +143,8 @@ def _trace(search: _Search, middle: int, path: Ints, first: int) -> int:
     copy = search.previous[middle ^ 1]
     while copy != NONE and end < len(path):
         path[end], end, copy = copy ^ 1, end + 1, search.previous[copy]
-    search.covered[middle // 2] = True
+    for copy in path[first:end]:
+        search.toll[copy // 2] += REUSE_TOLL / (end - first)
     return end
 
 
