@@ -47,7 +47,7 @@ TOLL, TOLL_MEMORY = (
 PUSH_WORK, LOOK_WORK = 40, 8  # nanoseconds, roughly, besides the neighbours
 
 # Ranges from which an episode draws its temperatures, in typical weights.
-STEADY_HEAT = 0.13, 0.25
+STEADY_HEAT = 0.14, 0.2
 TOLLED_HEAT = 0.2, 0.32
 FIRST_HEAT = 0.1, 0.4
 CHAIN_HEAT = 0.08, 1.0
@@ -241,7 +241,9 @@ class PackingWalker(Walker):
         self._degree = len(self._conflicts.graph.neighbour) / max(1, count)
         self._habit = np.zeros(count)  # the smoothed logarithm of each vertex's share of visits
         small = [self._simmer, self._simmer_with_tolls] if 0 < count <= SMALL else []
-        self._portfolio = Portfolio([*small, self._anneal_chains, self._anneal])
+        # Among equal weights in a small, dense graph, cooling and chains only take time from the steady walks.
+        plain = small and self._degree > MOST_DEGREE and np.ptp(self._conflicts.weight) == 0
+        self._portfolio = Portfolio(small if plain else [*small, self._anneal_chains, self._anneal])
 
     def twin(self) -> "PackingWalker":
         return PackingWalker(self._graph, self.rng, self._conflicts)
