@@ -7,4 +7,8 @@ METHODS = {
     "pursuit": "mapopt.relaxation:pursuit",
     "highs-lp": "mapopt.highs:highs_lp",
     "highs": "mapopt.highs:highs",
+    "subgradient": "mapopt.rivals.subgradient:subgradient",
+    "ad3": "mapopt.rivals.ad3:ad3",
+    "cutting-plane": "mapopt.rivals.cutting_plane:cutting_plane",
+    "qp": "mapopt.rivals.qp:qp",
 }

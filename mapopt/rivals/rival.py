@@ -1,0 +1,29 @@
+"""What the outer loops of the rival methods share."""
+
+from mapopt.goal import Goal
+from mapopt.primal.incumbents import without_huge_costs
+from mapopt.relaxation import Relaxer
+
+DECODING_GROWTH = 1.5  # decode when the work has grown by this factor: it costs far more than a sweep
+
+
+class Rival(Relaxer):
+    def __init__(self, goal: Goal) -> None:
+        super().__init__(without_huge_costs(goal))
+        self.dual = self.ascent.dual
+        self.sweeps = self._decoded_at = 0
+
+    def record(self, sweeps: int) -> bool:
+        """Count passes over the factors, and report the bound. Returns whether it was time to decode."""
+        self.sweeps += sweeps
+        self.goal.run.sweeps += sweeps
+        self.ascent.work += sweeps * self.dual.work
+        self.ascent.measure()
+        if due := self.ascent.work >= DECODING_GROWTH * self._decoded_at:
+            self._decoded_at = self.ascent.work
+            self.decode()
+        return due
+
+    def negligible(self, precision: float) -> float:
+        """This part of the bound, or of a typical cost where the bound is near zero."""
+        return precision * max(abs(self.ascent.best), self.dual.scale)
