@@ -29,10 +29,10 @@ SETTLED = 1e-10  # a move of less mass than this ends a subproblem
 
 
 class ActiveSets(NamedTuple):
-    """Edge ``e`` has room for ``start[e]`` to ``start[e + 1]``, and uses the first ``count[e]`` of that."""
+    """Edge ``e`` has room for ``start[e]`` to ``start[e + 1]``, and fills the first ``used[e]`` of that."""
 
     start: Offsets
-    count: Ints
+    used: Ints
     row: Ints
     column: Ints
     mass: Floats
@@ -71,7 +71,7 @@ def _iterate(
     for _ in range(count):
         find_slopes(core, dense, state.marginal, state.slopes, 1 / penalty)
         if dense is not None:
-            for edge in range(len(active.count)):
+            for edge in range(len(active.used)):
                 _solve_pair(core, dense, edge, state.marginal, active, penalty)
         agree(core, dense, state, penalty)
 
@@ -86,7 +86,7 @@ def _solve_pair(
         for label in range(slot[2 * edge + side + 1] - slot[2 * edge + side]):
             change = penalty * marginal[core.nodes.start[variable] + label]
             dense.pair_message[slot[2 * edge + side] + label] += change
-    for entry in range(first, first + active.count[edge]):
+    for entry in range(first, first + active.used[edge]):
         _charge(dense, edge, active, entry, penalty * active.mass[entry])
     _balance(dense, edge, active, penalty)
     for _ in range(MOST_ENTRANTS):
@@ -106,7 +106,7 @@ def _charge(dense: Dense, edge: int, active: ActiveSets, entry: int, amount: flo
 def _admit(dense: Dense, edge: int, active: ActiveSets, row: int, column: int, penalty: float) -> bool:
     """Make an entry active, unless it is. In a full set it takes the place and the mass of the lightest."""
     first = lightest = active.start[edge]
-    end = first + active.count[edge]
+    end = first + active.used[edge]
     for entry in range(first, end):
         if active.row[entry] == row and active.column[entry] == column:
             return False
@@ -116,7 +116,7 @@ def _admit(dense: Dense, edge: int, active: ActiveSets, row: int, column: int, p
         _charge(dense, edge, active, end, -penalty * active.mass[end])
     else:
         active.mass[end] = 1.0 if end == first else 0.0
-        active.count[edge] += 1
+        active.used[edge] += 1
     active.row[end], active.column[end] = row, column
     _charge(dense, edge, active, end, penalty * active.mass[end])
     return True
@@ -125,7 +125,7 @@ def _admit(dense: Dense, edge: int, active: ActiveSets, row: int, column: int, p
 @helper
 def _balance(dense: Dense, edge: int, active: ActiveSets, penalty: float) -> None:
     """Level the remainders of the active entries that have mass."""
-    first, count, message = active.start[edge], active.count[edge], dense.pair_message
+    first, count, message = active.start[edge], active.used[edge], dense.pair_message
     rows, columns, end = dense.layout.slot[2 * edge : 2 * edge + 3]
     for _ in range(MOVES * count):
         source, sink, dearest, cheapest = first, first, -np.inf, np.inf

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mapopt.arrays import Array, Floats, Offsets, lengths, spans, sums
+from mapopt.arrays import Array, Floats, Offsets, floats, lengths, spans, sums
 from mapopt.dual.kernels import Core, Dense, rebuild
 from mapopt.dual.state import Dual
 from mapopt.factors.nodes import Nodes
@@ -48,8 +48,10 @@ class Consensus(NamedTuple):
         degree = np.bincount(np.concatenate(copies), minlength=len(dual.belief)) + LEAST_DEGREE
         uniform = dual.alive / sums(graph.nodes.owner, dual.alive, 0).clip(min=1)[graph.nodes.owner]
         payment = (dual.parts.level.repeat(lengths(choices.start)) - choices.price).clip(min=0)
-        work = dual.core.dual.copy(), *np.zeros((2, len(degree))), np.zeros(2), Slopes.build(dual)
-        return Consensus(uniform, dual.belief.copy(), degree, curvature, payment, *work)
+        return Consensus(
+            uniform, dual.belief.copy(), floats(degree), curvature, payment, dual.core.dual.copy(),
+            np.zeros(len(degree)), np.zeros(len(degree)), np.zeros(2), Slopes.build(dual),
+        )  # fmt: skip
 
     def residuals(self) -> tuple[float, float]:
         """The root mean squares of the last iteration's two residuals."""

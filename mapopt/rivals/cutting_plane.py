@@ -6,7 +6,7 @@ multipliers. A small LP finds the highest point under the planes, which is tried
 around the best point, since the first planes alone bound nothing.
 
 The paper assumes an exact inner solver. Where the inner relaxation is not tight, whole solutions alone
-would stop short of the LP, so the smoothed marginals give a plane too, at a temperature that falls with the gap.
+would stop short of the LP, so the smoothed marginals give a plane too, cooled as the gap closes.
 """
 
 import math

@@ -80,7 +80,7 @@ def _product_tangents(core: Core, state: Consensus, convexity: float) -> None:
 def _pair_tangents(
     core: Core, dense: Dense, marginal: Floats, out: Floats, exact: float, convexity: float
 ) -> None:
-    """For each end's labels, the slope of ``exact`` times the edge's terms plus ``convexity`` times the added."""
+    """At each end, the slopes of ``exact`` times the edge's terms plus ``convexity`` times the added."""
     pairs, slot, start, belief = dense.pairs, dense.layout.slot, core.nodes.start, core.nodes.cost
     for index in range(len(out)):
         out[index] = 0.0
