@@ -59,6 +59,21 @@ def store(_: Any, array: Any, index: Any, value: Any) -> Any:
     return types.none(array, types.int64, _LANES), emit
 
 
+@intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Start loading ``array[index]`` into the cache. The index may be past the end."""
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> None:
+        data = context.make_array(signature.args[0])(context, builder, args[0]).data
+        address = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, *[_INDEX] * 3])
+        for_reading, keep_near, data_cache = _INDEX(0), _INDEX(3), _INDEX(1)
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, for_reading, keep_near, data_cache])
+
+    return types.none(array, types.int64), emit
+
+
 def _shuffle(builder: ir.IRBuilder, value: ir.Value, order: list[int]) -> ir.Value:
     return builder.shuffle_vector(value, value, ir.Constant(ir.VectorType(_INDEX, WIDTH), order))
 
@@ -100,6 +115,11 @@ def _decay(builder: ir.IRBuilder, distance: ir.Value) -> ir.Value:
     return builder.select(builder.fcmp_ordered("<", distance, constant(NEGLIGIBLE)), scaled, constant(0.0))
 
 
+def _matters(builder: ir.IRBuilder, distance: ir.Value) -> ir.Value:
+    near = builder.fcmp_ordered("<", distance, ir.Constant(_VECTOR, [NEGLIGIBLE] * WIDTH))
+    return builder.icmp_unsigned("!=", builder.bitcast(near, ir.IntType(WIDTH)), ir.IntType(WIDTH)(0))
+
+
 def _unary(emit: Emit, argument: Any, result: Any) -> Any:
     def typed(_: Any, value: Any) -> Any:
         return result(argument), lambda context, builder, signature, args: emit(builder, *args)
@@ -123,3 +143,4 @@ least = _unary(_across(_minimum), _LANES, types.float64)
 total = _unary(_across(ir.IRBuilder.fadd), _LANES, types.float64)
 decays = _unary(_decay, _LANES, _LANES)
 decay = _unary(_decay, types.float64, types.float64)
+matters = _unary(_matters, _LANES, types.boolean)  # whether any of their decays is not 0

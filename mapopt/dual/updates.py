@@ -33,7 +33,7 @@ def _replace(belief: Floats, message: Floats, fresh: Floats) -> None:
             belief[label] = np.inf
 
 
-@helper
+@inline
 def _gather(
     pairs: Pairs, layout: Layout, end: int, message: Floats, nodes: Nodes, scratch: Matrix, temperature: float
 ) -> None:

@@ -11,13 +11,16 @@ from mapopt.jit import helper, inline, kernel, view
 from mapopt.lanes import (
     NEGLIGIBLE,
     WIDTH,
+    Lanes,
     add,
     decay,
     decays,
     least,
     load,
+    matters,
     minimum,
     multiply,
+    prefetch,
     splat,
     store,
     subtract,
@@ -70,6 +73,7 @@ class Layout(NamedTuple):
         return Layout(starts(nodes.sizes[variable]), *group(variable, len(nodes.start) - 1), potts)
 
 
+AHEAD = 512  # entries; a sweep asks for them this early, since it is bound by memory
 POTTS_SIZE = 8  # smaller tables are as quick to read whole
 
 
@@ -111,52 +115,75 @@ def minimise_both(table: Floats, height: int, width: int, scratch: Matrix) -> No
     """In one pass over a table, with the cavities of its rows and columns in ``scratch[0]`` and ``[1]``:
     each row's least entry plus column cavity into ``scratch[2]``, and likewise each column's into ``[3]``.
     """
+    down, across, column_least = scratch[0], scratch[1], scratch[3]
     for column in range(0, width, WIDTH):
-        store(scratch[3], column, splat(np.inf))
-    for row in range(height):
-        best, down = splat(np.inf), splat(scratch[0, row])
-        for column in range(0, width if scratch[0, row] < np.inf else 0, WIDTH):
-            entries = load(table, row * width + column)
-            best = minimum(best, add(entries, load(scratch[1], column)))
-            store(scratch[3], column, minimum(load(scratch[3], column), add(entries, down)))
-        scratch[2, row] = least(best)
+        store(column_least, column, splat(np.inf))
+    for upper in range(0, height, 2):  # two rows at a time halve the traffic to the columns' minima
+        lower = min(upper + 1, height - 1)
+        upper_cavity, lower_cavity = splat(down[upper]), splat(down[lower])
+        upper_least = lower_least = splat(np.inf)
+        for column in range(0, width if min(down[upper], down[lower]) < np.inf else 0, WIDTH):
+            prefetch(table, upper * width + 2 * column + AHEAD)
+            above, below = load(table, upper * width + column), load(table, lower * width + column)
+            upper_least = minimum(upper_least, add(above, load(across, column)))
+            lower_least = minimum(lower_least, add(below, load(across, column)))
+            both = minimum(add(above, upper_cavity), add(below, lower_cavity))
+            store(column_least, column, minimum(load(column_least, column), both))
+        scratch[2, upper], scratch[2, lower] = least(upper_least), least(lower_least)
 
 
-@helper
+@inline
 def send(pairs: Pairs, layout: Layout, end: int, other: Floats, out: Floats, temperature: float) -> None:
     """For each label at this end, the soft minimum over the other end of the table plus the cavity ``other``."""
     size, count = layout.slot[end + 1] - layout.slot[end], layout.slot[(end ^ 1) + 1] - layout.slot[end ^ 1]
     table = pairs.values[pairs.offset[end >> 1] :]
-    coldness = 1 / temperature if temperature > 0 else 0.0
     if layout.potts[end >> 1]:
         _send_potts(table[0], table[1], other[:count], out, temperature)
     elif end & 1:
-        for column in range(0, size, WIDTH):
-            best, mass = splat(np.inf), splat(0.0)
-            for row in range(count):
-                best = minimum(best, add(load(table, row * size + column), splat(other[row])))
-            for row in range(count if temperature > 0 else 0):
-                above = subtract(add(load(table, row * size + column), splat(other[row])), best)
-                mass = add(mass, decays(multiply(above, splat(coldness))))
-            store(out, column, best)
-            store(out, column + WIDTH, mass)
-            for label in range(column, min(column + WIDTH, size)):
-                if out[label + WIDTH] > 1:
-                    out[label] -= temperature * math.log(out[label + WIDTH])
+        _send_to_columns(table, count, size, other, out, temperature)
     else:
-        for row in range(size):
-            best, mass = splat(np.inf), splat(0.0)
-            for column in range(0, count, WIDTH):
-                best = minimum(best, add(load(table, row * count + column), load(other, column)))
-            out[row] = least(best)
-            for column in range(0, count if temperature > 0 else 0, WIDTH):
-                above = subtract(add(load(table, row * count + column), load(other, column)), splat(out[row]))
-                mass = add(mass, decays(multiply(above, splat(coldness))))
-            if total(mass) > 1:
-                out[row] -= temperature * math.log(total(mass))
+        _send_to_rows(table, size, count, other, out, temperature)
+
+
+@helper
+def _send_to_columns(table: Floats, height: int, width: int, other: Floats, out: Floats, temperature: float) -> None:
+    coldness = splat(1 / temperature)
+    for column in range(0, width, WIDTH):
+        best, mass = splat(np.inf), splat(0.0)
+        for row in range(height):
+            best = minimum(best, add(load(table, row * width + column), splat(other[row])))
+        for row in range(height if temperature > 0 else 0):
+            above = subtract(add(load(table, row * width + column), splat(other[row])), best)
+            mass = _weigh(mass, multiply(above, coldness))
+        store(out, column, best)
+        store(out, column + WIDTH, mass)
+        for label in range(column, min(column + WIDTH, width)):
+            if out[label + WIDTH] > 1:
+                out[label] -= temperature * math.log(out[label + WIDTH])
+
+
+@helper
+def _send_to_rows(table: Floats, height: int, width: int, other: Floats, out: Floats, temperature: float) -> None:
+    coldness = splat(1 / temperature)
+    for row in range(height):
+        best, mass = splat(np.inf), splat(0.0)
+        for column in range(0, width, WIDTH):
+            prefetch(table, row * width + column + AHEAD)
+            best = minimum(best, add(load(table, row * width + column), load(other, column)))
+        out[row] = least(best)
+        for column in range(0, width if temperature > 0 else 0, WIDTH):
+            above = subtract(add(load(table, row * width + column), load(other, column)), splat(out[row]))
+            mass = _weigh(mass, multiply(above, coldness))
+        if total(mass) > 1:
+            out[row] -= temperature * math.log(total(mass))
 
 
 @inline
+def _weigh(mass: Lanes, distance: Lanes) -> Lanes:
+    return add(mass, decays(distance)) if matters(distance) else mass
+
+
+@helper
 def _send_potts(equal: float, unequal: float, other: Floats, out: Floats, temperature: float) -> None:
     best = lowest(other)
     switch = best - softening(other, best, temperature) + unequal
@@ -168,7 +195,7 @@ def _send_potts(equal: float, unequal: float, other: Floats, out: Floats, temper
             out[label] -= temperature * math.log(1 + decay(abs(cost + equal - switch) / temperature))
 
 
-@helper
+@inline
 def marginals(
     pairs: Pairs, layout: Layout, edge: int, message: Floats, nodes: Nodes, scratch: Matrix, keep: float
 ) -> None:

@@ -18,7 +18,7 @@ from mapopt.tighten.pool import Pool
 FEW = 20  # cuts a round on a small graph, as published
 SCORED = 10  # a user's score chooses among this many times the cuts wanted
 FIRST_HARD_SWEEPS, HARD_SWEEPS = 1000, 20  # without smoothing: before the first cuts, and between rounds
-REHEAT = 8.0
+REHEAT = 4.0  # times the temperature at which the last round ended
 BLUR_OF_GAP = 0.5  # cool until smoothing hides this part of the gap
 PROGRESS = 0.02  # a round that closes less of the gap than this is a stall
 MOST_STALLS = 9
