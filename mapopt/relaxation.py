@@ -95,4 +95,4 @@ def lp(goal: Goal) -> Relaxer:
 def pursuit(goal: Goal) -> None:
     remaining: Goal | None = without_huge_costs(goal)
     while remaining and not remaining.finished():
-        remaining = Relaxer(remaining, Dual(covered(remaining.graph))).pursue(fixing=True)
+        remaining = Relaxer(remaining, Dual(covered(remaining.graph, goal.run.stopped))).pursue(fixing=True)

@@ -1,8 +1,4 @@
-"""The outer loop: presolve, split into components, and start again whenever the graph has shrunk.
-
-Each step here is a generator that yields the work it has just done, in counted nanoseconds. That is how
-components share the time without threads or clocks, so that a seed repeats.
-"""
+"""The outer loop: presolve, split into components, and start again whenever the graph has shrunk."""
 
 import math
 from collections.abc import Iterator
@@ -19,24 +15,27 @@ PART_SHARE = 0.1  # of the tolerance, for all parts together: their costs may ne
 TURN = 5_000_000  # work of one component before the next has a turn
 
 
-def solving(goal: Goal, aiming: bool = False) -> Iterator[float]:
+def solving(goal: Goal, core: bool = False) -> Iterator[float]:
+    """Solve a goal, yielding the work of each step. A ``core`` is a small part of another goal."""
     remaining: Goal | None = goal
     while remaining and not remaining.solved:
         work = PRESOLVE_WORK[0] + PRESOLVE_WORK[1] * remaining.graph.size
-        remaining = remaining.reduced(presolve(remaining.graph, remaining.cutoff, stopped=goal.run.stopped))
+        remaining = remaining.reduced(presolve(remaining.graph, stopped=goal.run.stopped))
         remaining = without_huge_costs(remaining)
         yield work
         if not remaining.solved and (parts := components(remaining.graph)):
-            yield from _by_parts(remaining, parts, aiming)
+            yield from _by_parts(remaining, parts, core)
         if remaining.solved or (remaining.cost < math.inf and goal.run.stopped()):
             return
-        remaining = yield from Portfolio(remaining, partial(solving, aiming=True), aiming).run()
+        remaining = yield from Portfolio(
+            remaining, None if core else partial(solving, core=True)
+        ).schedule.run()
 
 
-def _by_parts(whole: Goal, parts: list[Restriction], aiming: bool) -> Iterator[float]:
+def _by_parts(whole: Goal, parts: list[Restriction], core: bool) -> Iterator[float]:
     """Solve the components in turn, each with an incumbent of its own, and add up their costs and bounds."""
     goals = [Goal(whole.run, part.graph, PART_SHARE * whole.share / len(parts)) for part in parts]
-    pending, reported = [solving(goal, aiming) for goal in goals], math.inf
+    pending, reported = [solving(goal, core) for goal in goals], math.inf
     while pending and not whole.solved:
         for steps in list(pending):
             work = 0.0

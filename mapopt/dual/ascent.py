@@ -32,9 +32,9 @@ LEAST_HASTE = 1e-8
 class Ascent:
     """Drives a dual state for a goal, and reports each better bound to it."""
 
-    def __init__(self, goal: Goal, dual: Dual | None = None) -> None:
+    def __init__(self, goal: Goal, dual: Dual | None = None, temperature: float = 0.0) -> None:
         self.goal, self.dual = goal, dual or Dual(goal.graph)
-        self.temperature = 0.0
+        self.temperature = temperature
         self.work = 0
         self.best, self.best_vector = -math.inf, self.dual.vector.copy()
         self.ceiling = 2 * goal.graph.magnitude()[0] + self.dual.scale  # more than any solution costs

@@ -4,6 +4,7 @@ The cover is greedy. A clique grows by the candidate that leaves the most candid
 each label, which finds the large cliques that a bound needs, and then more until each conflict is in one.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numba
@@ -133,19 +134,21 @@ _TURN, _USED, _WORK = range(3)
 _NODE, _PREVIOUS, _FIRST, _END = range(4)
 
 
-def clique_cover(cliques: Cliques, nodes: Nodes) -> Cliques:
-    """Maximal cliques that allow the same solutions. ``oversized`` cliques are kept as they are."""
+def clique_cover(cliques: Cliques, nodes: Nodes, stopped: Callable[[], bool] = lambda: False) -> Cliques:
+    """Maximal cliques that allow the same solutions, unless stopped. ``oversized`` ones stay as they are."""
     huge = oversized(cliques)
     listed = _select(cliques, ~huge)
     used = np.bincount(listed.label, minlength=len(nodes.cost)) > 0
     label, number = ints(np.flatnonzero(used)), ints(used.cumsum() - 1)
-    found = cover_edges(adjacency(listed._replace(label=number[listed.label]), len(label)))
+    found = cover_edges(adjacency(listed._replace(label=number[listed.label]), len(label)), stopped)
+    if found is None:
+        return cliques
     kept = _select(cliques, huge)
     start = np.concatenate([found.start, found.start[-1] + kept.start[1:]])
     return Cliques(start, np.concatenate([label[found.label], kept.label]))
 
 
-def cover_edges(graph: Adjacency) -> Cliques:
+def cover_edges(graph: Adjacency, stopped: Callable[[], bool]) -> Cliques | None:
     """Maximal cliques of a graph, with each edge in at least one."""
     size = len(graph.start) - 1
     cover = _Cover(
@@ -159,6 +162,8 @@ def cover_edges(graph: Adjacency) -> Cliques:
         np.zeros(3, np.int64),
     )
     while cover.counters[_TURN] < 2 * size:
+        if stopped():
+            return None
         if cover.counters[_USED] + size > len(cover.entries):
             cover = cover._replace(entries=np.concatenate([cover.entries, cover.entries]))
         _extend_cover(cover)
@@ -297,6 +302,8 @@ def is_listed(ordered: Ints, wanted: int) -> bool:
     return ordered[low] == wanted
 
 
-def covered(graph: Graph) -> Graph:
+def covered(graph: Graph, stopped: Callable[[], bool] = lambda: False) -> Graph:
     """The same graph with its conflicts covered by maximal cliques, which gives a far tighter LP."""
-    return graph._replace(cliques=clique_cover(graph.cliques, graph.nodes)) if graph.cliques else graph
+    return (
+        graph._replace(cliques=clique_cover(graph.cliques, graph.nodes, stopped)) if graph.cliques else graph
+    )

@@ -146,7 +146,9 @@ def send(pairs: Pairs, layout: Layout, end: int, other: Floats, out: Floats, tem
 
 
 @helper
-def _send_to_columns(table: Floats, height: int, width: int, other: Floats, out: Floats, temperature: float) -> None:
+def _send_to_columns(
+    table: Floats, height: int, width: int, other: Floats, out: Floats, temperature: float
+) -> None:
     coldness = splat(1 / temperature)
     for column in range(0, width, WIDTH):
         best, mass = splat(np.inf), splat(0.0)
@@ -163,7 +165,9 @@ def _send_to_columns(table: Floats, height: int, width: int, other: Floats, out:
 
 
 @helper
-def _send_to_rows(table: Floats, height: int, width: int, other: Floats, out: Floats, temperature: float) -> None:
+def _send_to_rows(
+    table: Floats, height: int, width: int, other: Floats, out: Floats, temperature: float
+) -> None:
     coldness = splat(1 / temperature)
     for row in range(height):
         best, mass = splat(np.inf), splat(0.0)

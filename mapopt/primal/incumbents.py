@@ -21,6 +21,7 @@ class Incumbents:
         self.search = LocalSearch(goal.graph, goal.run.rng)
         self.work = 0.0
         self._size = goal.graph.size
+        self._shared: Ints | None = None
         self._tried: set[int] = set()
 
     def consider(self, labels: Ints) -> None:
@@ -39,23 +40,27 @@ class Incumbents:
         self.search.guide(dual.reduced, dual.parts.multiplier)
         self.consider(dual.decode())
 
+    def _share_best(self) -> None:
+        """Tell local search of the best solution, if something else found it."""
+        if self.goal.labels is not None and self.goal.labels is not self._shared:
+            self._shared = self.goal.labels
+            self.search.suggest(self._shared)
+
     @cached_property
     def _helpers(self) -> list[LocalSearch]:
         run = self.goal.run
         return [LocalSearch(self.goal.graph, rng) for rng in run.rng.spawn(run.threads - 1)]
 
-    def walk(self, work: float) -> bool:
-        """Search locally for a while; long slices use all threads. Returns whether that gave a better solution."""
-        goal, improved = self.goal, False
-        while work > 0 and not goal.finished():
+    def walk(self, work: float) -> None:
+        """Search locally for a while. Long slices use all threads."""
+        while work > 0 and not self.goal.finished():
+            self._share_best()
             part = min(work, SLICE)
             searches = [self.search, *self._helpers] if part == SLICE else [self.search]
-            for found in goal.run.together([partial(search.advance, part) for search in searches]):
-                if found is not None and goal.offer(found):
-                    improved = True
-                    self.search.suggest(found)
+            for found in self.goal.run.together([partial(search.advance, part) for search in searches]):
+                if found is not None:
+                    self.goal.offer(found)
             work, self.work = work - part, self.work + part
-        return improved
 
 
 def without_huge_costs(goal: Goal) -> Goal:

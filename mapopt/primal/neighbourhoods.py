@@ -50,8 +50,6 @@ class Neighbourhoods:
             self._size = min(
                 max(self._size * (GROWTH if ended else GROWTH**-2), 4), goal.graph.variable_count
             )
-            if goal.labels is not None and goal.labels is not labels:
-                self._incumbents.search.suggest(goal.labels)
             yield work + self._overhead
 
     def _region(self, differing: Mask) -> Mask:
@@ -92,12 +90,12 @@ class Neighbourhoods:
         """Returns the work done, and whether the neighbourhood was exhausted."""
         whole = self._goal
         smaller = restrict(whole.graph, alive).reduction
-        goal = whole.within(smaller.then(presolve(smaller.graph, whole.cutoff, stopped=whole.run.stopped)))
+        goal = whole.within(smaller.then(presolve(smaller.graph, stopped=whole.run.stopped)))
         if goal.solved:
             return 0, True
         ascent = Ascent(goal, Dual(covered(goal.graph)))
         ascent.anneal(ascent.hot, precision=1e-6, of_gap=0.5)
-        search, work = DualSearch(ascent.dual, ascent.bound, ascent.temperature, ascent.ceiling), ascent.work
+        search, work = DualSearch(ascent), ascent.work
         while work < EFFORT + self._overhead and search.bound < math.inf and not goal.finished():
             labels = search.advance(goal.cutoff, EFFORT // 10)
             work += EFFORT // 10 if labels is None else GUESS_WORK

@@ -8,23 +8,23 @@ import math
 import numpy as np
 
 from mapopt.arrays import Ints
-from mapopt.dual.state import Dual
+from mapopt.dual.ascent import Ascent
 from mapopt.search.branching import BOUND, CLOSED, DEPTH, ROUND, SWEEPS, Tree, explore
 
 MEMORY = 1 << 25  # numbers in saved states: 256 MB at most, and only as deep as the search goes
 
 
 class DualSearch:
-    """Takes over a dual state whose bound is ``bound``. It also returns guesses, which may be infeasible."""
+    """Searches from a copy of the root's state. It also returns guesses, which may be infeasible."""
 
-    def __init__(self, dual: Dual, bound: float, temperature: float, ceiling: float) -> None:
-        self.dual = dual
+    def __init__(self, root: Ascent) -> None:
+        dual = self.dual = root.dual.copy()
         base = dual.lifting.base
         levels = labels = len(base.nodes.cost) + 1
         slots = 1 + max(1, min(levels, MEMORY // len(dual.vector)))
         self.tree = Tree(
             np.array([0, 0, len(dual.core.active), base.variable_count]),
-            np.array([bound, bound, temperature, ceiling]),
+            np.array([root.bound, root.bound, root.temperature or root.hot, root.ceiling]),
             np.zeros(levels, np.int32),
             *np.zeros((2, levels), np.bool_),
             *np.zeros((4, levels)),

@@ -15,7 +15,7 @@ from mapopt.jit import helper, kernel
 from mapopt.model.numbers import EXACT
 
 
-def tighten_rows(graph: Graph, cutoff: float) -> Reduction | None:
+def tighten_rows(graph: Graph) -> Reduction | None:
     if not graph.rows:
         return None
     old = graph.rows

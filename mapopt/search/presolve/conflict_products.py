@@ -15,7 +15,7 @@ from mapopt.jit import kernel
 MAX_CLIQUE = 256  # a clique is read once for each member, so longer ones are passed over
 
 
-def linearise_products(graph: Graph, cutoff: float) -> Reduction | None:
+def linearise_products(graph: Graph) -> Reduction | None:
     nodes, products, cliques = graph.nodes, graph.products, graph.cliques
     if not (products and cliques):
         return None

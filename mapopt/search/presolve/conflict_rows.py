@@ -6,7 +6,7 @@ from mapopt.model.storage import join
 from mapopt.search.presolve.shapes import AT_MOST_ONE, NOTHING, Shapes
 
 
-def recognise_conflicts(graph: Graph, cutoff: float) -> Reduction | None:
+def recognise_conflicts(graph: Graph) -> Reduction | None:
     if not graph.rows:
         return None
     shapes = Shapes.of(graph)

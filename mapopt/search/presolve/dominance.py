@@ -69,7 +69,7 @@ class _State(NamedTuple):
 _NO_TERMS = _Terms(offsets(), ints(), floats(), floats(), floats())
 
 
-def drop_dominated(graph: Graph, cutoff: float) -> Reduction | None:
+def drop_dominated(graph: Graph) -> Reduction | None:
     nodes, count = graph.nodes, graph.variable_count
     factors = join(graph.dense_factors(), NO_FACTORS)
     tables, columns, degree = _Tables(factors, np.zeros(count + 1, np.int64), ints()), 0, 0

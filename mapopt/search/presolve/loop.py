@@ -32,14 +32,15 @@ class Keeps(IntEnum):
 
 
 class Rule(NamedTuple):
-    """``apply`` gets a graph and a cutoff, and returns None where it has nothing to do.
+    """``apply`` returns None where it has nothing to do. A ``slow`` one also gets ``stopped``, to cut it short.
 
     The graph is feasible as far as propagation shows, and has no dead label and no variable of one label.
     """
 
     name: str
-    apply: Callable[[Graph, float], Reduction | None]
+    apply: Callable[..., Reduction | None]
     keeps: Keeps
+    slow: bool = False
 
 
 # Rows are merged before they are recognised, since two inequalities may make one one-hot row.
@@ -49,7 +50,7 @@ RULES = (
     Rule("conflict rows", recognise_conflicts, Keeps.ALL_SOLUTIONS),
     Rule("one-hot rows", merge_one_hot, Keeps.ONE_OPTIMUM),
     Rule("conflict products", linearise_products, Keeps.ALL_SOLUTIONS),
-    Rule("conflict graph", lambda graph, _: reduce_conflicts(graph), Keeps.ONE_OPTIMUM),
+    Rule("conflict graph", reduce_conflicts, Keeps.ONE_OPTIMUM, slow=True),
     Rule("dominance", drop_dominated, Keeps.ONE_OPTIMUM),
     Rule("dear options", drop_dear_options, Keeps.ONE_OPTIMUM),
     Rule("low degree", eliminate_low_degree, Keeps.ONE_OPTIMUM),
@@ -58,11 +59,10 @@ RULES = (
 
 def presolve(
     graph: Graph,
-    cutoff: float = math.inf,
     rules: Sequence[Rule] = RULES,
     stopped: Callable[[], bool] = lambda: False,
 ) -> Reduction:
-    """Reduce a graph without links. An optimum survives if it costs at most ``cutoff``."""
+    """Reduce a graph without links. An optimum survives."""
     reduction = _compacted(Reduction(graph, lambda labels: labels))
     idle = 0  # how many rules in a row have seen the present graph and left it alone
     for _ in range(MAX_ROUNDS):
@@ -71,7 +71,7 @@ def presolve(
             graph = reduction.graph
             if idle == len(rules) or graph.constant == math.inf or not graph.variable_count or stopped():
                 return reduction
-            step = rule.apply(graph, cutoff)
+            step = rule.apply(graph, stopped) if rule.slow else rule.apply(graph)
             idle = idle + 1 if step is None else 0
             if step is not None:
                 reduction = reduction.then(_compacted(step))

@@ -22,7 +22,7 @@ MAX_GROWTH = 4  # tables that were shared are written out, which must not multip
 FREE_ENTRIES = 1 << 24  # unless they take as little as this
 
 
-def eliminate_low_degree(graph: Graph, cutoff: float) -> Reduction | None:
+def eliminate_low_degree(graph: Graph) -> Reduction | None:
     if not (graph.products or graph.pairs or graph.tables):
         return None  # dominance settles a variable that meets nothing
     nodes, least = graph.nodes, LEAST_SHARE * graph.variable_count

@@ -40,7 +40,7 @@ class _Groups(NamedTuple):
         )
 
 
-def merge_one_hot(graph: Graph, cutoff: float) -> Reduction | None:
+def merge_one_hot(graph: Graph) -> Reduction | None:
     if not graph.rows:
         return None
     shapes = Shapes.of(graph)

@@ -17,7 +17,7 @@ from mapopt.search.presolve.exposure import Exposure
 MOST_KEPT = 0.5  # algorithms seldom read the far end of a list, so only a deep cut repays the copy
 
 
-def drop_dear_options(graph: Graph, cutoff: float) -> Reduction | None:
+def drop_dear_options(graph: Graph) -> Reduction | None:
     nodes, choices = graph.nodes, graph.choices
     if not choices:
         return None

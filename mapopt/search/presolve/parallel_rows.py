@@ -16,7 +16,7 @@ MIXER = 0x2545F4914F6CDD1D  # odd, with well-spread bits
 SLOTS_PER_ROW = 2  # keeps the probes of the hash table short
 
 
-def merge_parallel_rows(graph: Graph, cutoff: float) -> Reduction | None:
+def merge_parallel_rows(graph: Graph) -> Reduction | None:
     count = len(graph.rows.lower)
     if count < 2:
         return None
