@@ -1,0 +1,126 @@
+"""Each special kind of factor against the plain table that it stands for."""
+
+import numpy as np
+import pytest
+
+import mapopt
+from mapopt import problems
+from mapopt.dual.state import Dual
+from mapopt.dual.updates import RULES
+from mapopt.factors.graph import Graph
+from mapopt.factors.lowering import lower
+from mapopt.factors.pairs import PADDING, Pairs
+from mapopt.highs import lp_value
+from mapopt.model.storage import Factors
+from tests.dual.accounts import repeats_a_need
+from tests.models import PARTS, random_graph, random_model, solutions
+
+
+def converged(graph):
+    dual = Dual(graph)
+    dual.kill(np.zeros(0, np.int32))
+    for temperature in 0.5 ** np.arange(24):
+        dual.sweep(300, temperature)
+    return dual.evaluate()[0]
+
+
+def with_plain_table(graph):
+    """The same nodes, with all the factors as one table over all the variables."""
+    free, count = graph.with_costs(np.zeros(len(graph.nodes.cost))), graph.variable_count
+    values = np.array([free.cost(labels) for labels in solutions(graph)])
+    table = Factors(np.array([0, count]), np.arange(count, dtype=np.int32), np.zeros(1, np.int64), values)
+    return Graph(graph.nodes, tables=table)
+
+
+def one_factor(kind, rng):
+    """Five binaries under a factor whose relaxation is exact."""
+    model = mapopt.Model()
+    x = model.add_binaries(5)
+    model.add_terms(rng.normal(size=5) * 2 - (kind != "choices"), x.label(1))
+    if kind == "products":
+        model.add_factor([1, 3], rng.normal(size=(2, 2)) * 3)
+    elif kind == "cliques":
+        model.add_conflicts([x.label(0) + rng.integers(0, 2, 5)])
+    elif kind == "rows":
+        model.add_constraints(np.ones((1, 5)), x, rng.choice(["<=", ">=", "=="]), [rng.integers(1, 5)])
+    else:
+        customer = model.add_variables([6])
+        model.add_factors(customer.index, rng.random((1, 6)) * 5)
+        model.add_implications(customer.label(0) + np.arange(5), x.label(1))
+    return lower(model.content(), 1.0).graph
+
+
+@pytest.mark.parametrize("kind", ["products", "cliques", "choices", "rows"])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_kind_has_the_lp_value_and_the_dual_value_of_its_plain_table(kind, seed):
+    graph = one_factor(kind, np.random.default_rng(seed))
+    plain = with_plain_table(graph)
+    assert graph.kinds <= {kind}
+    values = lp_value(graph), lp_value(plain), converged(graph), converged(plain)
+    assert values == pytest.approx([min(map(graph.cost, solutions(graph)))] * 4, abs=1e-5)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_products_dense_pairs_and_links_have_one_value_on_a_frustrated_graph(seed):
+    graph = random_graph(seed, ["terms"], binary=True, size=8)
+    first, second, reward = graph.products
+    values = np.zeros(4 * len(reward) + PADDING)
+    values[4 * np.arange(len(reward)) + 2 * (first % 2) + second % 2] = -reward
+    pairs = Pairs(first // 2, second // 2, 4 * np.arange(len(reward)), values)
+    dense, opened = Graph(graph.nodes, graph.constant, pairs=pairs), Dual(graph)
+    opened.open_edges(pairs.first, pairs.second)
+    assert opened.graph.kinds == {"links"}
+    for each in graph, dense, opened.graph:
+        assert (lp_value(each), converged(each)) == pytest.approx([lp_value(graph)] * 2, abs=1e-4)
+
+
+@pytest.mark.parametrize("rule", RULES)
+@pytest.mark.parametrize("temperature", [0.0, 0.2])
+def test_potts_tables_send_the_messages_of_plain_tables(rule, temperature):
+    graph = lower(problems.potts_grid(3, labels=9).content(), -1.0).graph
+    quick, plain = Dual(graph), Dual(graph)
+    assert quick.dense.layout.potts.all()
+    plain.dense.layout.potts[:] = False
+    for dual in quick, plain:
+        dual.rule = RULES[rule]
+        dual.sweep(2, temperature)
+    assert quick.vector == pytest.approx(plain.vector, abs=1e-6)
+    assert quick.evaluate(temperature) == pytest.approx(plain.evaluate(temperature), abs=1e-6)
+
+
+def assert_lp_is_reached(model):
+    result, value = mapopt.solve(model, "lp"), mapopt.Relaxation(model).exact_lp()
+    if result.status not in ("optimal", "infeasible"):  # a proof ends the run early
+        assert (value - result.bound) * (1 if model.sense == "min" else -1) <= 1e-5 * max(1, abs(value))
+
+
+@pytest.mark.parametrize("part", PARTS)
+@pytest.mark.parametrize("seed", range(5))
+def test_lp_reaches_the_exact_lp_on_every_kind(part, seed):
+    assert_lp_is_reached(random_model(seed, ["terms", part], size=9))
+
+
+@pytest.mark.parametrize("seed", range(100))
+def test_lp_reaches_the_exact_lp_on_mixed_kinds(seed, request):
+    request.applymarker(
+        pytest.mark.xfail(repeats_a_need(random_graph(seed)), reason="a choice repeats a need")
+    )
+    assert_lp_is_reached(random_model(seed))
+
+
+STALLS = pytest.mark.xfail(reason="lp stops early where rows are nearly parallel")
+
+
+@pytest.mark.parametrize(
+    ("seed", "mixed_signs"),
+    [
+        (0, False),
+        (0, True),
+        (1, False),
+        *(pytest.param(*case, marks=STALLS) for case in [(1, True), (2, False), (2, True)]),
+    ],
+)
+def test_lp_reaches_the_exact_lp_with_five_multipliers(mixed_signs, seed):
+    assert_lp_is_reached(
+        problems.random_knapsack(25, rows=5, pair_density=0.5, mixed_signs=mixed_signs, seed=seed)
+    )
