@@ -10,13 +10,35 @@ from contextlib import contextmanager
 import numpy as np
 
 from mapopt.arrays import Floats
+from mapopt.dual.ascent import Ascent
 from mapopt.dual.updates import RULES
 from mapopt.errors import InputError, require
 from mapopt.goal import Goal
 from mapopt.model import Model, Result, Trace
-from mapopt.relaxation import Relaxer
+from mapopt.relaxation import MOST_SWEEPS, Relaxer
 from mapopt.run import Callback, Run
 from mapopt.tighten import SEPARATORS, Beliefs, Cut, Score, Separator
+
+# Converging ends at this part of a typical cost, since at temperature 0 ties hide the fractional solution.
+LAST_WARMTH = 1e-6
+LAST_HASTE = 1e-8
+
+
+class _Thorough(Ascent):
+    """Goes on after a proof, which with whole costs can come well short of the relaxation's optimum."""
+
+    def finished(self) -> bool:
+        run = self.goal.run
+        return self.best == math.inf or run.remaining() <= 0 or (run.stopped() and run.reason != "proved")
+
+    def converge(self, smoothing: bool) -> None:
+        if not smoothing:
+            self.harden(most=MOST_SWEEPS)
+            return
+        for _ in self.converging():
+            pass
+        self.restore_best()
+        self.anneal(LAST_WARMTH * self.dual.scale, LAST_HASTE, precision=math.inf)
 
 
 class Relaxation:
@@ -40,9 +62,12 @@ class Relaxation:
     ) -> None:
         if update is not None and update not in RULES:
             raise InputError(f"there is no update rule {update!r}; the rules are {', '.join(RULES)}")
+        if score is not None and not callable(score):
+            raise InputError(f"score must be a function of the beliefs and a cut, not {score!r}")
         listed = [separators] if isinstance(separators, str) or callable(separators) else separators
         self._run = Run(model, seed=seed, callback=callback)
-        self._relaxer = Relaxer(Goal.of(self._run), None, listed and [*map(_separator, listed)], score)
+        functions = None if listed is None else [*map(_separator, listed)]
+        self._relaxer = Relaxer(Goal.of(self._run), None, functions, score)
         pursuit, dual = self._relaxer.pursuit, self._relaxer.ascent.dual
         pursuit.smoothing = smoothing
         pursuit.wanted = pursuit.wanted if per_round is None else require("per_round", per_round, int, 1)
@@ -71,15 +96,22 @@ class Relaxation:
         return self.bound
 
     def converge(self, time_limit: float | None = None) -> float:
-        """Drive the present relaxation to its optimum, or without smoothing until it stalls. Returns the bound."""
+        """Drive the present relaxation to its optimum; without smoothing, to a stall. Returns the bound."""
         with self._working(time_limit) as relaxer:
-            (relaxer.lp if relaxer.pursuit.smoothing else relaxer.mplp)()
+            ascent = _Thorough(relaxer.goal, relaxer.ascent.dual)
+            try:
+                ascent.converge(relaxer.pursuit.smoothing)
+            finally:
+                relaxer.ascent.temperature = ascent.temperature
+                relaxer.ascent.work += ascent.work
+                relaxer.ascent.measure()
+            relaxer.decode()
         return self.bound
 
     def add(self, *cuts: Cut) -> None:
         """Add clusters or inequalities, after checking that they are valid. Messages are kept."""
-        beliefs = self.beliefs
         with self._working() as relaxer:
+            beliefs = relaxer.pursuit.beliefs()
             relaxer.pursuit.add(relaxer.pursuit.checked(cuts, beliefs), beliefs)
 
     def tighten(self) -> int:
@@ -112,7 +144,8 @@ class Relaxation:
 
     @property
     def beliefs(self) -> Beliefs:
-        return self._relaxer.pursuit.beliefs()
+        """The beliefs as they are now. Later steps do not change them."""
+        return self._relaxer.pursuit.beliefs().detached()
 
     @property
     def multipliers(self) -> Floats:

@@ -18,6 +18,7 @@ from mapopt.arrays import (
     starts,
 )
 from mapopt.dual.state import Dual
+from mapopt.errors import InputError
 from mapopt.factors.covering import Adjacency, conflict_graph
 from mapopt.factors.lifting import find
 from mapopt.factors.nodes import NONE
@@ -44,19 +45,31 @@ class Beliefs:
         self.sizes = _frozen(self.graph.nodes.sizes)
         self.multipliers = _frozen(dual.parts.multiplier[: len(self.graph.rows.lower)].copy())
 
+    def detached(self) -> "Beliefs":
+        """The same beliefs over a copy of the state, which stay good when the state moves on."""
+        dual = self._dual.copy()
+        dual.evaluate(self.temperature)
+        return Beliefs(dual, self.temperature, self.wanted)
+
     # One variable or edge at a time
+
+    def _labels(self, variable: int) -> slice:
+        if not 0 <= variable < len(self.sizes):
+            raise InputError(f"there is no variable {variable}; they are numbered below {len(self.sizes)}")
+        return slice(self.start[variable], self.start[variable + 1])
 
     def node(self, variable: int) -> Floats:
         """By how much the bound would rise if the variable took each of its labels."""
-        return self.nodes[self.start[variable] : self.start[variable + 1]]
+        return self.nodes[self._labels(variable)]
 
     def marginal(self, variable: int) -> Floats:
         """The variable's part of the fractional solution."""
-        return self.marginals[self.start[variable] : self.start[variable + 1]]
+        return self.marginals[self._labels(variable)]
 
     def edge(self, first: int, second: int) -> Floats:
         """An edge's belief, with a row for each label of ``first``. It is zero where there is no edge."""
-        return self._table(self.edge_beliefs, first, second, np.zeros(self.sizes[[first, second]]))
+        absent = np.zeros((len(self.node(first)), len(self.node(second))))
+        return self._table(self.edge_beliefs, first, second, absent)
 
     def edge_marginal(self, first: int, second: int) -> Floats:
         """An edge's part of the fractional solution; the product of its ends' where there is no edge."""
@@ -93,7 +106,7 @@ class Beliefs:
 
     @cached_property
     def edges(self) -> Ints:
-        """The two variables of each edge: binary pairs, dense pairs, then those that tightening has opened."""
+        """The two variables of each edge: binary pairs, dense pairs, then those opened by tightening."""
         products, pairs = self._dual.graph.products, self._dual.graph.pairs
         ends = [
             self.owner[np.column_stack(products[:2])],

@@ -1,0 +1,34 @@
+import re
+import runpy
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+PRINTS = {
+    "three_problems": r"knapsack: optimal 16 .*\nfacilities: optimal 18 .*\nindependent set: optimal 4 ",
+    "own_model": r"optimal 13 \{'hill': '\w+', 'town'",
+    "scoring_rule": r"sontag: bound \d.*\nundecided: bound \d",
+    "five_constraints": r"bisection: .*\nAD3: .*\(0\.0\d+% above.*\ncutting planes: .*\(0\.0\d+% above",
+}
+DRAWN = {"scoring_rule", "five_constraints"}
+
+
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.stem)
+def test_an_example_prints_its_answer_and_writes_only_its_picture(path, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("sys.argv", [str(path)])
+    runpy.run_path(str(path), run_name="__main__")
+    assert re.search(PRINTS[path.stem], capsys.readouterr().out)
+    assert [file.name for file in tmp_path.iterdir()] == [f"{path.stem}.png"] * (path.stem in DRAWN)
+
+
+def test_the_workbench_tutorial_runs(tmp_path):
+    text, names = (ROOT / "docs/workbench.md").read_text(encoding="utf-8"), {}
+    for block in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
+        exec(block, names)
+    assert sorted(file.name for file in tmp_path.iterdir()) == ["bounds.png", "trace.csv"]
