@@ -1,6 +1,7 @@
 """Small random models of every kind, and their answers by enumeration."""
 
 import itertools
+import os
 
 import numpy as np
 
@@ -100,3 +101,22 @@ def lifted_solution(graph, labels):
             return None
         labels.append(start[joint] + fits.argmax())
     return np.array(labels, np.int32)
+
+
+def check_result(model, result, best, scale=1.0):
+    """The solution holds, the bound is valid, and a proof is true. ``best`` is None for an infeasible model."""
+    sign, slack = (1 if model.sense == "min" else -1), 1e-9 * (abs(best or 0) + 10 * scale)
+    if result.objective is not None:
+        assert model.evaluate(result.assignment) == result.objective
+    if best is None:
+        assert result.status in ("infeasible", "unknown")
+        return
+    assert result.status != "infeasible"
+    assert sign * result.bound <= sign * best + 1e-3 * slack
+    if result.status == "optimal":
+        assert abs(result.objective - best) <= slack
+
+
+def seeds(count):
+    """So many seeds, times the environment's MAPOPT_EFFORT for a longer run."""
+    return range(count * int(os.environ.get("MAPOPT_EFFORT", "1")))

@@ -98,7 +98,8 @@ def test_conflict_rows_become_pure_cliques():
     model.add_terms(np.ones(9), label)
     for pair in zip(label, np.roll(label, 1), strict=True):
         add_row(model, [-0.7, -0.9], pair, low=-1)
-    assert presolve(lower(model.content(), -1.0).graph).graph.kinds == {"cliques"}
+    recognising = [rule for rule in RULES if rule.keeps == Keeps.ALL_SOLUTIONS]
+    assert presolve(lower(model.content(), -1.0).graph, recognising).graph.kinds == {"cliques"}
 
 
 @pytest.mark.parametrize(("products", "sizes"), [(True, [4] * 4), (False, [2] * 16)])

@@ -1,0 +1,46 @@
+import math
+
+import pytest
+
+from mapopt.dual.ascent import Ascent
+from mapopt.goal import Goal
+from mapopt.run import Run
+from mapopt.search import tree
+from mapopt.search.fixing import Fixing
+from tests.models import least_cost, random_model, seeds
+
+
+@pytest.mark.parametrize("memory", [tree.MEMORY, 0])
+@pytest.mark.parametrize("seed", seeds(80))
+def test_the_tree_finds_the_optimum_under_a_valid_bound_however_it_is_split(seed, memory, monkeypatch):
+    monkeypatch.setattr(tree, "MEMORY", memory)
+    goal = Goal.of(Run(random_model(seed)))
+    least = least_cost(goal.graph)
+    searches = [] if goal.solved else [tree.DualSearch(Ascent(goal))]
+    while searches:
+        for search in searches:
+            if (labels := search.advance(goal.cutoff, 1)) is not None:
+                goal.offer(labels)
+        searches += filter(None, [searches[0].split()] if len(searches) < 3 else [])
+        assert min(goal.cost, *(search.bound for search in searches)) <= least + 1e-8
+        searches = [search for search in searches if search.bound < math.inf]
+    assert goal.cost == pytest.approx(least, abs=1e-8)
+
+
+def test_fixing_and_probing_keep_every_better_solution():
+    killed = 0
+    for seed in seeds(80):
+        run = Run(random_model(seed))
+        goal = Goal.of(run)
+        if goal.solved or (least := least_cost(goal.graph)) == math.inf:
+            continue
+        run.cost = least + 2 * max(run.step, 0.5)
+        ascent = Ascent(goal)
+        ascent.anneal(ascent.hot, of_gap=0.5)
+        fixing, before = Fixing(ascent), ascent.dual.alive.sum()
+        fixing.fix(spent=0)
+        fixing.probe(5)
+        alive = ascent.dual.alive[: len(goal.graph.nodes.cost)]
+        assert least_cost(goal.graph.with_costs(goal.graph.nodes.cost + [0 if each else math.inf for each in alive])) == least
+        killed += before - ascent.dual.alive.sum()
+    assert killed > 100
