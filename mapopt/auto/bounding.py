@@ -114,7 +114,7 @@ class Bounding:
         nodes, count = goal.graph.nodes, goal.graph.variable_count
         while not goal.finished() and ambition < LAST_AMBITION:
             core = goal.aiming(max(goal.bound, ascent.bound + ambition * (goal.cost - ascent.bound)))
-            alive = ascent.dual.reduced[: len(nodes.cost)] + ascent.bound <= core.cutoff
+            alive = (ascent.dual.alive & ~ascent.ruled_out(core.cutoff))[: len(nodes.cost)]
             if core.solved:
                 steps: Iterator[float] = iter(())
             elif alive.sum() - count < SMALL_CORE * (len(nodes.cost) - count):

@@ -131,9 +131,9 @@ class Ascent:
             yield self.work - charged
             charged = self.work
 
-    def survivors(self) -> Mask:
-        """The labels that a solution within the cutoff can take, as far as the reduced costs show."""
-        return self.dual.reduced + self.bound <= min(self.goal.cutoff, self.ceiling)
+    def ruled_out(self, cutoff: float) -> Mask:
+        """The labels that no solution within the cutoff can take, as far as the reduced costs show."""
+        return self.dual.reduced + self.bound > min(cutoff, self.ceiling)
 
     @property
     def hot(self) -> float:

@@ -116,7 +116,7 @@ def ascend(core: Core, dense: Dense | None, temperature: float, rule: int, sweep
 def _extrapolate(core: Core) -> bool:
     inertia = max(0.0, (core.momentum[STREAK] - 1) / (core.momentum[STREAK] + 2))
     for index, value in enumerate(core.dual):
-        moved = value + inertia * (value - core.history[0, index])
+        moved = value + inertia * (value - core.history[0, index]) if inertia > 0 else value
         core.history[0, index], core.history[1, index], core.dual[index] = value, moved, moved
     return inertia > 0
 

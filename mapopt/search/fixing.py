@@ -29,7 +29,7 @@ class Fixing:
         ascent, goal = self.ascent, self.ascent.goal
         if ascent.finished():
             return None
-        if ((dead := ~ascent.survivors()) & ascent.dual.alive).any():
+        if ((dead := ascent.ruled_out(goal.cutoff)) & ascent.dual.alive).any():
             ascent.dual.kill(dead)
             ascent.measure()
         alive = ascent.dual.alive[: len(goal.graph.nodes.cost)]
