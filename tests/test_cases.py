@@ -16,7 +16,6 @@ from mapopt.methods import METHODS
 from tests.models import optimum
 
 EXACT = ["auto", "highs"]
-CRAWL = 1000  # sweeps; on ties, bisection gains a sliver with each for as long as it is let
 NO = -math.inf
 CUT = [[0, 1], [1, 0]]
 every_method = pytest.mark.parametrize("method", METHODS)
@@ -97,9 +96,7 @@ CASES = {
 
 def assert_right(model, method, best, assignment=None, scale=1.0):
     """The bound is valid. All methods but HiGHS's rounded LP find the optimum, and exact ones prove it."""
-    result = mapopt.solve(
-        model, method, threads=1, callback=lambda point: method == "mplp" and point.sweeps > CRAWL
-    )
+    result = mapopt.solve(model, method, threads=1)
     sign = 1 if model.sense == "min" else -1
     slack = 1e-12 * (abs(best) + scale)
     assert sign * result.bound <= sign * best + slack

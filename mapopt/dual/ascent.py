@@ -26,7 +26,8 @@ LONGEST_STAY = 8  # times 1 / sqrt(haste): the most sweeps at one temperature, a
 BLIND_GAP = 0.01  # of the bound: stands in for the gap until there is a solution
 STALL = 1e-9  # a relative gain of a batch of hard sweeps that counts as none
 LP_PRECISION = 1e-6  # two annealings that end this close have reached the LP
-LEAST_HASTE = 1e-8
+PATIENT = 1e-6  # unless there are several rows, whose ridges show only to less haste than this
+LEAST_HASTE = 1e-10
 
 
 class Ascent:
@@ -91,15 +92,20 @@ class Ascent:
         return False
 
     def _settling(self, temperature: float, haste: float) -> Iterator[None]:
-        """Sweep at one temperature until the smoothed bound all but stops rising."""
-        last, batch = -math.inf, self._batch
+        """Sweep at one temperature until the smoothed bound all but stops rising.
+
+        On a narrow ridge it rises slowly at first, but ever faster as momentum builds.
+        """
+        last, last_gain, batch = -math.inf, math.inf, self._batch
         for _ in range(0, math.ceil(LONGEST_STAY / math.sqrt(haste)), batch):
             if self.finished():
                 break
             self.sweep(batch, temperature)
-            if abs(self.smoothed - last) < haste * batch * max(self.blur, temperature):
+            gain = self.smoothed - last
+            speeding_up = gain > last_gain > self.goal.noise
+            if abs(gain) < haste * batch * max(self.blur, temperature) and not speeding_up:
                 break
-            last = self.smoothed
+            last, last_gain = self.smoothed, gain
             yield
 
     def cooling(
@@ -141,11 +147,12 @@ class Ascent:
 
     def converging(self) -> Iterator[None]:
         """Reach the LP: anneal again and again, ever more slowly, until that gains nothing."""
-        temperature, haste, agreed = self.hot, HASTE, 0
-        while haste >= LEAST_HASTE and agreed < 2 and not self.finished():
+        haste, patient = HASTE, PATIENT if len(self.dual.parts.multiplier) > 1 else HASTE
+        while haste >= LEAST_HASTE and not self.finished():
             before = self.best
-            self.anneal(temperature, haste, precision=max(haste / 100, LP_PRECISION / 10))
+            self.anneal(self.hot, haste, precision=max(haste / 100, LP_PRECISION / 10))
             self.harden(most=2 * BATCH)
-            agreed = agreed + 1 if self.best - before <= self._negligible(LP_PRECISION) else 0
-            temperature, haste = temperature * COOLING, haste / 10
             yield
+            if self.best - before <= self._negligible(LP_PRECISION) and haste < patient:
+                break
+            haste /= 30

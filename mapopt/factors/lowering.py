@@ -52,7 +52,7 @@ def _rows(constraints: Constraints) -> Rows:
 
 
 def _private_variables(content: Content, nodes: Nodes) -> Mask:
-    """The variables that meet others only through labels that each need one label of a binary."""
+    """The variables that meet others only through labels that each need a different binary."""
     needs, terms, factors = content.needs, content.terms, content.factors
     uses = np.bincount(needs.label, minlength=len(nodes.cost))
     private = reduce_lists(np.maximum, uses, nodes.start, 0) == 1
@@ -64,6 +64,10 @@ def _private_variables(content: Content, nodes: Nodes) -> Mask:
         touched[labels] = True
     touched[needs.needed] = touched[needs.label[nodes.twin[needs.needed] == NONE]] = True
     private[nodes.owner[touched]] = private[factors.select(lengths(factors.start) > 1).scope] = False
+    keys = nodes.owner[needs.label] * np.int64(len(private)) + nodes.owner[needs.needed]
+    if not (keys[1:] > keys[:-1]).all():
+        keys.sort()
+        private[keys[1:][keys[1:] == keys[:-1]] // len(private)] = False
     return private
 
 

@@ -147,9 +147,10 @@ def _best_multiplier(
         if not abs(excess) > 0:
             return trial
         low, high = (trial, high) if excess > 0 else (low, trial)
-        newton = abs(excess) * temperature / variance if variance > 0 else np.inf
+        newton = abs(excess) * temperature / variance if variance > 0 and temperature > 0 else np.inf
         settled = newton * heaviest <= TRUST * temperature
-        stride = 4 * stride if stride else 4 * (temperature or scale) / (heaviest or 1.0)
+        if high - low == np.inf:
+            stride = 4 * (stride or (temperature or scale) / (heaviest or 1.0))
         moved = trial + math.copysign(min(newton, stride), excess)
         if not low < moved < high:
             moved = 0.5 * (low + high) if high - low < np.inf else trial

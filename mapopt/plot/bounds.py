@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 SIZE = 7.0, 4.2  # inches
 DOTS_PER_INCH = 150
 HANDLE_LENGTH = 4  # in the legend: long enough to show dashes beside the marker
-LOG_SPAN = 30  # times that spread over more than this factor get a logarithmic axis
+LOG_SPAN = 100  # times that spread over more than this factor get a logarithmic axis
 EARLY_SHARE = 0.25  # of a line's points: these first ones may run off the picture
 FAR = 5  # but only if they make the range this many times as wide
 

@@ -14,7 +14,8 @@ from mapopt.jit import helper, kernel
 from mapopt.tighten.beliefs import Beliefs
 from mapopt.tighten.cuts import Cluster
 
-STATES = {3: 8, 4: 5}  # by ring length: keeps a cluster near 500 joint labels
+STATES = {3: (8, 14, 24), 4: (5, 8)}  # by ring length; finer clusters cost more, and are a last resort
+MAX_COARSE = 5_000_000  # entries of the finer tables
 EFFORT = 20_000_000  # steps of one search, some tens of milliseconds
 LEAST_GAIN = 1e-7  # of the typical cost
 
@@ -40,9 +41,16 @@ class _Found(NamedTuple):
 
 def frustrated_rings(beliefs: Beliefs, length: int) -> list[Cluster]:
     """The best ring through each edge that the decoded labels do not satisfy, best first."""
-    if len(beliefs.edges) < length:
-        return []
-    state, coarse = _coarsen(beliefs, STATES[length])
+    clusters: list[Cluster] = []
+    for most in STATES[length] if len(beliefs.edges) >= length else []:
+        clusters = _best_rings(beliefs, length, most)
+        if clusters or most >= beliefs.sizes.max() or len(beliefs.edges) * (2 * most) ** 2 > MAX_COARSE:
+            break
+    return clusters
+
+
+def _best_rings(beliefs: Beliefs, length: int, most: int) -> list[Cluster]:
+    state, coarse = _coarsen(beliefs, most)
     regret = coarse.table[::2, 0, 0]  # state 0 is each variable's best label
     edges = np.flatnonzero(regret > LEAST_GAIN * beliefs.scale)
     edges = edges[np.argsort(-regret[edges], kind="stable")]
@@ -50,14 +58,14 @@ def frustrated_rings(beliefs: Beliefs, length: int) -> list[Cluster]:
         np.zeros((len(edges), length), np.int32),
         np.zeros(len(edges)),
         np.full(len(beliefs.sizes), NONE, np.int64),
-        np.zeros((2, STATES[length])),
+        np.zeros((2, most)),
     )
     _search(coarse, edges, found)
     clusters = []
     for best in np.argsort(-found.gain, kind="stable")[: 2 * beliefs.wanted]:
         gain, variables = float(found.gain[best]), found.ring[best].tolist()
         if gain > LEAST_GAIN * beliefs.scale:
-            whole = beliefs.sizes[variables].max() <= STATES[length]
+            whole = beliefs.sizes[variables].max() <= most
             groups = (
                 None
                 if whole

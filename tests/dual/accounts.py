@@ -8,12 +8,6 @@ import pytest
 from tests.models import lifted_solution, solutions
 
 
-def repeats_a_need(graph):
-    """Whether two options of one choice need the same label, which the choices' update does not allow for."""
-    lists = np.split(graph.choices.needed, graph.choices.start[1:-1])
-    return any(len(set(needed)) < len(needed) for needed in lists)
-
-
 def costs_by_solution(graph):
     return [(labels, graph.cost(labels)) for labels in solutions(graph)]
 

@@ -12,7 +12,6 @@ from mapopt.factors.lowering import lower
 from mapopt.factors.pairs import PADDING, Pairs
 from mapopt.highs import lp_value
 from mapopt.model.storage import Factors
-from tests.dual.accounts import repeats_a_need
 from tests.models import PARTS, random_graph, random_model, solutions
 
 
@@ -101,25 +100,12 @@ def test_lp_reaches_the_exact_lp_on_every_kind(part, seed):
 
 
 @pytest.mark.parametrize("seed", range(100))
-def test_lp_reaches_the_exact_lp_on_mixed_kinds(seed, request):
-    request.applymarker(
-        pytest.mark.xfail(repeats_a_need(random_graph(seed)), reason="a choice repeats a need")
-    )
+def test_lp_reaches_the_exact_lp_on_mixed_kinds(seed):
     assert_lp_is_reached(random_model(seed))
 
 
-STALLS = pytest.mark.xfail(reason="lp stops early where rows are nearly parallel")
-
-
-@pytest.mark.parametrize(
-    ("seed", "mixed_signs"),
-    [
-        (0, False),
-        (0, True),
-        (1, False),
-        *(pytest.param(*case, marks=STALLS) for case in [(1, True), (2, False), (2, True)]),
-    ],
-)
+@pytest.mark.parametrize("mixed_signs", [False, True])
+@pytest.mark.parametrize("seed", range(3))
 def test_lp_reaches_the_exact_lp_with_five_multipliers(mixed_signs, seed):
     assert_lp_is_reached(
         problems.random_knapsack(25, rows=5, pair_density=0.5, mixed_signs=mixed_signs, seed=seed)

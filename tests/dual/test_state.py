@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from mapopt.dual.state import Dual
 from mapopt.dual.updates import RULES
-from tests.dual.accounts import assert_preserves_costs, costs_by_solution, repeats_a_need
+from tests.dual.accounts import assert_preserves_costs, costs_by_solution
 from tests.models import PARTS, random_graph
 
 quick = settings(derandomize=True, database=None, deadline=None, max_examples=40)
@@ -33,13 +33,10 @@ def assert_hard_sweeps_ascend(graph, rule):
 
 @pytest.mark.parametrize("rule", RULES)
 @pytest.mark.parametrize("seed", range(60))
-def test_a_hard_sweep_never_lowers_the_bound_nor_passes_the_optimum(rule, seed, request):
-    graph = random_graph(seed, size=4)
-    request.applymarker(pytest.mark.xfail(repeats_a_need(graph), reason="a choice repeats a need"))
-    assert_hard_sweeps_ascend(graph, rule)
+def test_a_hard_sweep_never_lowers_the_bound_nor_passes_the_optimum(rule, seed):
+    assert_hard_sweeps_ascend(random_graph(seed, size=4), rule)
 
 
-@pytest.mark.xfail(reason="these updates lose ground")
 @pytest.mark.parametrize(("seed", "rule"), [(177, "mplp"), (590, "mplp++"), (1000, "mplp")])
 def test_a_hard_sweep_ascends_with_a_repeated_need_and_on_tied_rows(seed, rule):
     assert_hard_sweeps_ascend(random_graph(seed, size=4), rule)

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 from scipy.optimize import minimize
+from tests.test_solver import check
 
 import mapopt
 from mapopt import problems
 from tests.models import PARTS, optimum, random_model
-from tests.test_solver import check
 
 RIVALS = ["subgradient", "ad3", "cutting-plane", "qp"]
 PRECISIONS = {"subgradient": 5e-3, "ad3": 1e-6, "cutting-plane": 1e-5}
