@@ -24,7 +24,9 @@ def measure(instance: Instance, limit: float, own_limit: float) -> list[object] 
     finished = exact.stop_reason != "time_limit"
     result = mapopt.solve(model, "lp", time_limit=own_limit, threads=1)
     value, sign = exact.bound if finished else result.bound, 1 if model.sense == "min" else -1
-    behind = [(point.seconds, sign * (value - point.bound) / abs(value)) for point in result.trace if point.bound]
+    behind = [
+        (point.seconds, sign * (value - point.bound) / abs(value)) for point in result.trace if point.bound
+    ]
     seconds = next((seconds for seconds, distance in behind if distance <= NEAR), math.inf)
     over = "" if finished else "over "
     last = f"{max(behind[-1][1], 0):.0e}" if finished else ""

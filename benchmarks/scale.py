@@ -22,7 +22,9 @@ def graph(rng: np.random.Generator) -> mapopt.Model:
 MODELS = {
     "Independent set, 1,000,000 nodes and 5,000,000 edges": graph,
     "Knapsack, 1,000,000 items": lambda rng: problems.random_knapsack(1_000_000, correlated=True),
-    "Facility location, 1,000 x 10,000": lambda rng: problems.random_facility_location(1000, customers=10_000),
+    "Facility location, 1,000 x 10,000": lambda rng: problems.random_facility_location(
+        1000, customers=10_000
+    ),
 }
 
 

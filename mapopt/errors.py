@@ -16,7 +16,7 @@ class InputError(ValueError):
 
     def __init__(self, cause: str, path: str | None = None, line: int | None = None) -> None:
         self.cause, self.path, self.line = cause, path, line
-        place = ", ".join(filter(None, [path, line and f"line {line}"]))
+        place = ", ".join(filter(None, [path, f"line {line}" if line else None]))
         super().__init__(f"{place}: {cause}" if place else cause)
 
 

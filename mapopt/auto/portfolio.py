@@ -32,6 +32,7 @@ class Portfolio:
         graph, add = goal.graph, self.schedule.add
         size = self._size = graph.size
         bounding, general = Bounding(self.schedule, self.incumbents, solve_core), _is_general_program(graph)
+        prover: Prover | None
         if general and solve_core:
             add(self._highs(bounding), delay=5 * MILLISECOND + 200 * size)
         elif not graph.cliques and (prover := linear.knapsack_prover(graph) or linear.simplex_prover(graph)):

@@ -58,10 +58,11 @@ class Graph(NamedTuple):
     def size(self) -> int:
         """The number of entries that one pass over the graph reads."""
         sizes = self.nodes.sizes
-        lists = self.nodes.cost, self.products.reward, self.cliques.label, self.choices.price, self.rows.label
+        lists = len(self.nodes.cost) + len(self.products.reward) + len(self.cliques.label)
+        lists += len(self.choices.price) + len(self.rows.label) + len(self.links.group)
         dense = int(sizes[self.pairs.first] @ sizes[self.pairs.second]) if self.pairs else 0
         higher = int(self.table_sizes(self.tables).sum()) if self.tables else 0
-        return sum(map(len, lists)) + len(self.links.group) + dense + higher
+        return lists + dense + higher
 
     def cost(self, labels: Ints) -> float:
         """The cost of a solution of a graph without links; infinite if it is infeasible."""

@@ -97,8 +97,8 @@ class Lifting:
             np.append(self.edge_variable, self.graph.variable_count + np.arange(len(keys)))
         )
         self.graph = self.graph._replace(
-            products=Products(*(np.delete(column, binary) for column in products)),
-            pairs=Pairs(*(np.delete(column, dense) for column in pairs[:3]), pairs.values),  # type: ignore[call-arg]
+            products=Products._make(np.delete(column, binary) for column in products),
+            pairs=Pairs._make([*(np.delete(column, dense) for column in pairs[:3]), pairs.values]),
         )
         if len(keys):
             parts = self._add_joints(
@@ -142,9 +142,9 @@ class Lifting:
 
         factor, child_size = owners(factors.start), nodes.sizes[factors.scope]
         offset = starts(count[factor] + child_size)
-        place = (np.arange(len(factor)) - factors.start[factor]).repeat(count[factor])
+        axis = (np.arange(len(factor)) - factors.start[factor]).repeat(count[factor])
         group = np.empty(offset[-1], np.int32)
-        label = parts[spans(starts(count)[factor], count[factor]), place]
+        label = parts[spans(starts(count)[factor], count[factor]), axis]
         group[spans(offset[:-1], count[factor])] = label - nodes.start[nodes.owner[label]]
         group[spans(offset[:-1] + count[factor], child_size)] = spans(0 * child_size, child_size)
         links = Links(self.graph.variable_count + factor, factors.scope, starts(child_size), offset, group)

@@ -47,7 +47,7 @@ class Expression:
         if not isinstance(other, Real | np.bool_):
             raise InputError(f"an expression takes numbers and variables, not {type(other).__name__}")
         always = ints([ALWAYS])
-        return Expression(self.model, (Terms(always, always, numbers([other], "coefficients")),))
+        return Expression(self.model, (Terms(always, always, numbers([float(other)], "coefficients")),))
 
     def __add__(self, other: Expression | float) -> Expression:
         return Expression(self.model, (self, self._operand(other)))

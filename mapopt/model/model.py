@@ -124,7 +124,7 @@ class Model:
 
     def add_factor(self, scope: Variable | Iterable[Variable | int], table: ArrayLike) -> None:
         """Add a table with one axis for each variable of the scope. Factors on one scope add up."""
-        listed = [scope] if isinstance(scope, Variable) else list(scope)  # type: ignore[call-overload]
+        listed = [scope] if isinstance(scope, Variable) else list(scope)
         variables = [self._own(item).index if isinstance(item, Variable) else item for item in listed]
         self.add_factors([variables], self._table(table)[np.newaxis])
 

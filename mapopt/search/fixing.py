@@ -33,7 +33,7 @@ class Fixing:
             ascent.dual.kill(dead)
             ascent.measure()
         alive = ascent.dual.alive[: len(goal.graph.nodes.cost)]
-        doubts = np.count_nonzero(alive) - goal.graph.variable_count
+        doubts = int(alive.sum()) - goal.graph.variable_count
         if doubts > WORTH_A_LOOK * self._doubts or spent < self._restart_work or ascent.finished():
             return None
         self._doubts, smaller = doubts, restrict(goal.graph, alive)

@@ -23,16 +23,21 @@ class DualSearch:
         levels = labels = len(base.nodes.cost) + 1
         slots = 1 + max(1, min(levels, MEMORY // len(dual.vector)))
         self.tree = Tree(
-            np.array([0, 0, len(dual.core.active), base.variable_count]),
-            np.array([root.bound, root.bound, root.temperature or root.hot, root.ceiling]),
-            np.zeros(levels, np.int32),
-            *np.zeros((2, levels), np.bool_),
-            *np.zeros((4, levels)),
-            np.zeros(levels, np.int64),
-            dual.vector,
-            np.empty((slots, len(dual.vector))),
-            np.full(slots, -1),
-            *np.zeros((2, 2, labels)),
+            counters=np.array([0, 0, len(dual.core.active), base.variable_count]),
+            gauges=np.array([root.bound, root.bound, root.temperature or root.hot, root.ceiling]),
+            label=np.zeros(levels, np.int32),
+            taken=np.zeros(levels, np.bool_),
+            pending=np.zeros(levels, np.bool_),
+            bound=np.zeros(levels),
+            temperature=np.zeros(levels),
+            marginal=np.zeros(levels),
+            smoothed=np.zeros(levels),
+            active=np.zeros(levels, np.int64),
+            vector=dual.vector,
+            saved=np.empty((slots, len(dual.vector))),
+            saved_depth=np.full(slots, -1),
+            gain=np.zeros((2, labels)),
+            trials=np.zeros((2, labels)),
         )
         self._round_work = dual.work * SWEEPS
 
@@ -67,8 +72,11 @@ class DualSearch:
         level, twin = int(tree.pending[:depth].argmax()), copy.copy(self)
         twin.dual = self.dual.copy()
         twin.dual.core.active[:] = self.dual.core.active
-        arrays = {name: value.copy() for name, value in tree._asdict().items() if name != "saved"}
-        twin.tree = Tree(**arrays | {"vector": twin.dual.vector, "saved": np.empty_like(tree.saved)})
+        arrays = {
+            name: np.empty_like(value) if name == "saved" else value.copy()
+            for name, value in tree._asdict().items()
+        }
+        twin.tree = Tree(**arrays)._replace(vector=twin.dual.vector)
         for slot in -1, level % (len(tree.saved) - 1):
             twin.tree.saved[slot] = tree.saved[slot]
         twin.tree.counters[DEPTH], twin.tree.counters[ROUND] = level + 1, CLOSED

@@ -17,8 +17,8 @@ def cliques(beliefs: Beliefs, largest: int = 1 << 30) -> list[Clique]:
     if not beliefs.graph.cliques:
         return []
     marginal = beliefs.marginals.copy()
-    seeds = np.flatnonzero(np.minimum(marginal, 1 - marginal) > LEAST_VIOLATION)
-    seeds = ints(seeds[np.argsort(-marginal[seeds], kind="stable")])
+    fractional = np.flatnonzero(np.minimum(marginal, 1 - marginal) > LEAST_VIOLATION)
+    seeds = ints(fractional[np.argsort(-marginal[fractional], kind="stable")])
     start = np.zeros(2 * beliefs.wanted + 1, np.int64)
     members = np.zeros(ROOM * beliefs.wanted + len(marginal), np.int32)
     count = _grow(

@@ -123,7 +123,7 @@ class Ring(Cut):
     labels: Sequence[int]
 
     def key(self) -> Hashable:
-        return type(self), frozenset(self.labels)
+        return type(self).__name__, frozenset(self.labels)
 
     def size(self, beliefs: Beliefs) -> int:
         return len(self.labels)
@@ -205,7 +205,7 @@ class Cycle(Ring):
         weight = np.where([*self.differs, *self.differs], 1.0, -1.0).repeat(count)
         other = partner != there.repeat(count)
         return Inequality(
-            here.repeat(count)[other], partner[other], weight[other], np.count_nonzero(self.differs) - 1
+            here.repeat(count)[other], partner[other], weight[other], sum(map(bool, self.differs)) - 1
         )
 
     def gain(self, beliefs: Beliefs) -> float:
@@ -229,16 +229,15 @@ class RowProduct(Cut):
     """A linear constraint, multiplied by a label: it must hold given that label, too (Adams and Sherali).
 
     ``side`` is 1 for its upper limit and -1 for its lower. Terms of variables that share no edge with
-    the label are replaced by their least values, so it opens no new edges. ``partners`` lists the others.
+    the label are replaced by their least values, so it opens no new edges.
     """
 
     row: int
     label: int
     side: int = 1
-    partners: Array = field(init=False, repr=False)
 
     def key(self) -> Hashable:
-        return RowProduct, self.row, self.label, self.side
+        return self.row, self.label, self.side
 
     def check(self, beliefs: Beliefs) -> None:
         rows = beliefs.graph.rows
@@ -257,8 +256,7 @@ class RowProduct(Cut):
         rows, variable = beliefs.graph.rows, beliefs.owner[self.label]
         terms = slice(rows.start[self.row], rows.start[self.row + 1])
         label, weight = rows.label[terms], self.side * rows.weight[terms]
-        self.partners = beliefs.neighbours(variable)
-        joined = np.isin(beliefs.owner[label], self.partners)
+        joined = np.isin(beliefs.owner[label], beliefs.neighbours(variable))
         apart = ~joined & (beliefs.owner[label] != variable)
         own = weight[label == self.label].sum() + weight[apart].clip(max=0).sum()
         own -= rows.upper[self.row] if self.side == 1 else -rows.lower[self.row]

@@ -56,10 +56,11 @@ def odd_walks(
     head = 2 * np.concatenate([second, first]) + np.tile(crossing, 2)
     arcs = _Arcs(start, ints(head[order]), np.tile(length, 2)[order])
     room = 2 * len(head) + 2
-    copies = np.zeros((2, 2 * count), np.int32)
+    previous, reached = np.zeros((2, 2 * count), np.int32)
     search = _Search(
         np.full(2 * count, np.inf),
-        *copies,
+        previous,
+        reached,
         np.zeros(room),
         np.zeros(room, np.int32),
         np.full(count, TOLL),

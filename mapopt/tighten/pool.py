@@ -76,7 +76,7 @@ class Pool:
         lifting = self.dual.lifting
         start, first = lifting.graph.nodes.start, lifting.graph.variable_count
         children = lifting.edge_variable[lifting.find_edges(*ends.T)]
-        state, groups, counts, sizes = np.zeros(len(beliefs.owner), np.int64), [], [], []
+        state, groups, counts, sizes = np.zeros(len(beliefs.owner), np.int64), [], list[int](), []
         for cluster, own in zip(clusters, sides, strict=True):
             shape = cluster.shape(beliefs)
             joint = np.indices(shape).reshape(len(shape), -1)
@@ -97,7 +97,7 @@ class Pool:
             starts(np.array([len(part) for part in groups])),
             np.concatenate(groups),
         )
-        lifting.add_variables(np.array(sizes), np.zeros(sum(sizes)), Links(parents, children, *layout))
+        lifting.add_variables(np.array(sizes), np.zeros(sum(sizes)), Links(ints(parents), children, *layout))
         self._enter(clusters, first)
         self.dual.grow()
 

@@ -14,7 +14,9 @@ from tests.models import check_result, optimum, random_model, seeds
 def solve_with_some_rules(model, seed, monkeypatch):
     """All reductions, none, or all but one, by turns."""
     off = [[], RULES, *([rule] for rule in RULES)][seed % (len(RULES) + 2)]
-    monkeypatch.setattr(reducing, "presolve", partial(presolve, rules=[rule for rule in RULES if rule not in off]))
+    monkeypatch.setattr(
+        reducing, "presolve", partial(presolve, rules=[rule for rule in RULES if rule not in off])
+    )
     return mapopt.solve(model, threads=1, seed=seed)
 
 
@@ -50,12 +52,22 @@ def test_it_agrees_with_highs_with_every_strategy_in_play(seed, monkeypatch):
             monkeypatch.setattr(module, "MILLISECOND", 1000)
         monkeypatch.setattr(portfolio.elimination, "elimination_prover", lambda *_, **__: None)
     model = structured_model(seed)
-    result, expected = solve_with_some_rules(model, seed, monkeypatch), mapopt.solve(model, "highs", threads=1)
+    result, expected = (
+        solve_with_some_rules(model, seed, monkeypatch),
+        mapopt.solve(model, "highs", threads=1),
+    )
     check_result(model, result, expected.objective)
     assert result.status == expected.status
 
 
-@pytest.mark.parametrize("model", [problems.random_knapsack(50, rows=3, pair_density=0.3), problems.random_clique(110, density=0.9), problems.random_knapsack(60, rows=8, correlated=True)])
+@pytest.mark.parametrize(
+    "model",
+    [
+        problems.random_knapsack(50, rows=3, pair_density=0.3),
+        problems.random_clique(110, density=0.9),
+        problems.random_knapsack(60, rows=8, correlated=True),
+    ],
+)
 def test_two_threads_prove_the_same_optimum(model, monkeypatch):
     monkeypatch.setattr(team, "SPLIT_AFTER", 0)
     one, two = (mapopt.solve(model, threads=threads) for threads in (1, 2))

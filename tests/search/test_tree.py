@@ -41,6 +41,11 @@ def test_fixing_and_probing_keep_every_better_solution():
         fixing.fix(spent=0)
         fixing.probe(5)
         alive = ascent.dual.alive[: len(goal.graph.nodes.cost)]
-        assert least_cost(goal.graph.with_costs(goal.graph.nodes.cost + [0 if each else math.inf for each in alive])) == least
+        assert (
+            least_cost(
+                goal.graph.with_costs(goal.graph.nodes.cost + [0 if each else math.inf for each in alive])
+            )
+            == least
+        )
         killed += before - ascent.dual.alive.sum()
     assert killed > 100

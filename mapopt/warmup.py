@@ -1,0 +1,78 @@
+"""Compile every kernel, by running each part of the engine on small models that reach all of it."""
+
+import math
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from mapopt import formats, problems
+from mapopt.dual.ascent import Ascent
+from mapopt.goal import Goal
+from mapopt.methods import METHODS
+from mapopt.model import Model
+from mapopt.primal import LocalSearch
+from mapopt.run import Run
+from mapopt.search import conflicts, elimination, linear
+from mapopt.search.presolve import RULES, components
+from mapopt.search.tree import DualSearch
+from mapopt.solver import solve
+
+WORK = 20_000_000  # enough for each search to reach its later stages
+SECONDS = 0.2
+
+
+def compile_all() -> None:
+    _read_samples()
+    for model in _models():
+        for method in METHODS:
+            if not method.startswith("highs"):
+                solve(model, method, time_limit=SECONDS, threads=1)
+        goal = Goal.of(Run(model))
+        graph = goal.graph
+        components(graph)
+        for rule in RULES:
+            rule.apply(graph)
+        LocalSearch(graph, goal.run.rng).advance(10 * WORK)
+        makers = (
+            linear.knapsack_prover,
+            linear.simplex_prover,
+            conflicts.bitset_prover,
+            elimination.elimination_prover,
+        )
+        for prover in filter(None, [DualSearch(Ascent(goal)), *(make(graph) for make in makers)]):
+            for _ in range(10):
+                if (labels := prover.advance(goal.cutoff, WORK)) is not None:
+                    goal.offer(labels)
+
+
+def _read_samples() -> None:
+    samples = {"a.uai": "MARKOV 1 2 1 1 0 2 1 1", "a.wcsp": "a 1 2 1 9 2 1 0 0 1 0 1"}
+    with tempfile.TemporaryDirectory() as folder:
+        for name, text in samples.items():
+            Path(folder, name).write_text(text)
+            formats.read(Path(folder, name))
+
+
+def _models() -> Iterator[Model]:
+    rng = np.random.default_rng(0)
+    weights = 10**9 // 2 ** rng.integers(1, 8, 200) + rng.integers(1, 10**5, 200)
+    yield problems.knapsack(weights + rng.integers(1, 100, 200), weights, 10**9)
+    yield problems.random_knapsack(30, rows=3)
+    yield problems.random_knapsack(12, rows=2, pair_density=0.5, mixed_signs=True)
+    yield problems.random_facility_location(6, euclidean=False)
+    yield problems.random_independent_set(200, density=0.03, weighted=True)
+    yield problems.spin_glass(30)
+    yield problems.dense_random(8)
+    budgeted = problems.random_independent_set(40, density=0.3)
+    budgeted.add_constraint(budgeted.x.dot(rng.integers(1, 9, 40)) <= 20)
+    yield budgeted
+    mixed = Model()
+    x = mixed.add_binaries(9)
+    mixed.add_objective(x.quadratic(rng.normal(size=(9, 9))))
+    mixed.add_factors([[0, 1, 2]], rng.normal(size=(2, 2, 2)))
+    mixed.add_conflicts([x.label()[6:8]])
+    mixed.add_rows([3, 3], np.ones(6), x.label()[:6], 1, 1)
+    mixed.add_rows([2], [1, 2], x.label()[7:], -math.inf, 2)
+    yield mixed
