@@ -66,7 +66,7 @@ class Relaxer:
         self.conclude()
 
     def pursue(self, fixing: bool) -> Goal | None:
-        """Tighten until the bound stalls. With ``fixing``, returns a smaller goal once most labels are ruled out."""
+        """Tighten until the bound stalls. With ``fixing``, it may return a smaller goal to go on with."""
         fixer = Fixing(self.ascent)
         while not self.ascent.finished() and not self.pursuit.stalled:
             self.pursuit.ascend()

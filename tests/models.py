@@ -104,7 +104,7 @@ def lifted_solution(graph, labels):
 
 
 def check_result(model, result, best, scale=1.0):
-    """The solution holds, the bound is valid, and a proof is true. ``best`` is None for an infeasible model."""
+    """The solution holds, the bound is valid, and a proof is true. ``best`` is None if infeasible."""
     sign, slack = (1 if model.sense == "min" else -1), 1e-9 * (abs(best or 0) + 10 * scale)
     if result.objective is not None:
         assert model.evaluate(result.assignment) == result.objective

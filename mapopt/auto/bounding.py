@@ -75,7 +75,7 @@ class Bounding:
         yield from self._searching(ascent, fixing)
 
     def _searching(self, ascent: Ascent, fixing: Fixing) -> Steps:
-        """Branch and bound. While most of the tree is still to do, it starts afresh if the graph can shrink."""
+        """Branch and bound. While most of the tree is left, it starts afresh if the graph can shrink."""
         goal, schedule, strategy = self.goal, self.schedule, self.schedule.current
         yield fixing.fix(schedule.work) or 0.0
         team = Team(goal, DualSearch(ascent))

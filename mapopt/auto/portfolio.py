@@ -79,7 +79,7 @@ class Portfolio:
             yield team.advance(self.schedule.slice)
 
     def _eliminating(self) -> Steps:
-        """Elimination gives nothing until its end, so it waits until the others have had a fair part of that."""
+        """Elimination gives nothing until its end, so the others get a fair part of that time first."""
         prover = elimination.elimination_prover(self.goal.graph, ordering=0)
         if prover and prover.work > (wait := 10 * self.schedule.work + 50 * MILLISECOND):
             yield wait

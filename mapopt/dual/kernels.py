@@ -24,7 +24,7 @@ WOBBLE = 1.5  # steps that grow by more than this are the start of an oscillatio
 
 
 class Core(NamedTuple):
-    """The beliefs, and the kinds that have one dual number a factor, each followed by its part of ``dual``."""
+    """The beliefs, and the kinds with one dual number a factor, each followed by its part of ``dual``."""
 
     nodes: Nodes  # its costs are the beliefs
     unary: Floats
@@ -135,7 +135,7 @@ def _check_momentum(core: Core) -> None:
 
 @kernel
 def evaluate(core: Core, dense: Dense | None, temperature: float) -> tuple[float, float]:
-    """The bound, less a margin for rounding in the dual, and the smoothed bound. Fills in the reduced costs."""
+    """The bound, less a margin for rounding in the dual, and the smoothed bound. Fills in ``reduced``."""
     nodes = core.nodes
     hard = soft = rebuild(core, dense)
     for variable in range(len(nodes.start) - 1):

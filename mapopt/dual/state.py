@@ -76,7 +76,8 @@ class Dual:
             graph.cliques, toll,
             graph.choices, level,
             graph.rows, multiplier,
-            dual, self._reach(), np.zeros((2, len(dual))), np.zeros(3), self.reduced, float(graph.constant), self.scale,
+            dual, self._reach(), np.zeros((2, len(dual))), np.zeros(3),
+            self.reduced, float(graph.constant), self.scale,
         )  # fmt: skip
         self.dense = None
         if graph.pairs or graph.links:
@@ -187,7 +188,7 @@ class Dual:
         self.grow()
 
     def grow(self) -> None:
-        """Take in the rows, joint variables and links that were added to the lifting, with no messages yet."""
+        """Take in the rows, joint variables and links that the lifting has gained, with no messages yet."""
         graph, parts = self.lifting.graph, self.parts
         multiplier = np.pad(parts.multiplier, (0, len(graph.rows.lower) - len(parts.multiplier)))
         message = np.pad(parts.link_message, (0, graph.links.start[-1] - len(parts.link_message)))

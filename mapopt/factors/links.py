@@ -118,7 +118,7 @@ def transfer(
 
 @helper
 def sweep(links: Links, message: Floats, nodes: Nodes, scratch: Matrix, temperature: float) -> None:
-    """Smoothed, level each link. Otherwise do MPLP: a parent gathers its children's costs and deals them back."""
+    """Smoothed, level each link. Else MPLP: a parent gathers its children's costs and deals them back."""
     first = 0
     while first < len(links.parent):
         end = first + 1

@@ -55,7 +55,7 @@ NO_PAIRS = Pairs(ints(), ints(), offsets(), floats())
 
 
 # The dual: an edge sends a ``message`` to each label of its two variables and keeps the remainder,
-# ``table[x, y] - message[x] - message[y]``. An end is ``2 * edge`` for the first variable, plus 1 for the second.
+# ``table[x, y] - message[x] - message[y]``. Its two ends are ``2 * edge`` and ``2 * edge + 1``.
 
 
 class Layout(NamedTuple):
@@ -134,7 +134,7 @@ def minimise_both(table: Floats, height: int, width: int, scratch: Matrix) -> No
 
 @inline
 def send(pairs: Pairs, layout: Layout, end: int, other: Floats, out: Floats, temperature: float) -> None:
-    """For each label at this end, the soft minimum over the other end of the table plus the cavity ``other``."""
+    """For each label at this end, the soft minimum of the table plus the other end's cavity."""
     size, count = layout.slot[end + 1] - layout.slot[end], layout.slot[(end ^ 1) + 1] - layout.slot[end ^ 1]
     table = pairs.values[pairs.offset[end >> 1] :]
     if layout.potts[end >> 1]:
@@ -203,7 +203,7 @@ def _send_potts(equal: float, unequal: float, other: Floats, out: Floats, temper
 def marginals(
     pairs: Pairs, layout: Layout, edge: int, message: Floats, nodes: Nodes, scratch: Matrix, keep: float
 ) -> None:
-    """Fill ``scratch[0]`` and ``[1]`` with the ends' cavities, ``[2]`` and ``[3]`` with the hard messages to them."""
+    """Put the ends' cavities in ``scratch[:2]``, and the hard messages to them in ``scratch[2:]``."""
     first, second = beliefs_at(pairs, 2 * edge, nodes), beliefs_at(pairs, 2 * edge + 1, nodes)
     cavity(first, messages_at(layout, 2 * edge, message), keep, scratch[0])
     cavity(second, messages_at(layout, 2 * edge + 1, message), keep, scratch[1])

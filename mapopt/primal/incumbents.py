@@ -64,7 +64,7 @@ class Incumbents:
 
 
 def without_huge_costs(goal: Goal) -> Goal:
-    """Where a few huge penalties would drown the other costs in rounding error, clip them against a solution."""
+    """Where huge penalties would drown the other costs in rounding error, clip them against a solution."""
     while goal.noise > NOISY * goal.run.resolution:
         incumbents = Incumbents(goal)
         incumbents.consider(goal.graph.nodes.cheapest())

@@ -123,7 +123,7 @@ def _worth_another_round(tree: Tree, bound: float, smoothed: float, cutoff: floa
 
 @helper
 def _learn(tree: Tree, smoothed: float, cutoff: float) -> None:
-    """Record what the last decision gained in one round. Gains shrink with depth, about as the gap's root does."""
+    """Record what the last decision gained in one round, over the root of the gap: gains shrink with it."""
     level = tree.counters[DEPTH] - 1
     taken, gap = int(tree.taken[level]), cutoff - tree.smoothed[level]
     moved = max(1 - tree.marginal[level] if taken else tree.marginal[level], 1 - SURE)

@@ -46,7 +46,7 @@ class _Walks(NamedTuple):
 def odd_walks(
     first: Array, second: Array, crossing: Array, length: Floats, sources: Array, wanted: int
 ) -> Iterator[tuple[Ints, Array, float]]:
-    """Simple odd cycles over these undirected arcs: their nodes, which steps cross, and 1 less their length."""
+    """Simple odd cycles over these edges: their nodes, which steps cross, and 1 less their length."""
     short = length < 1 - LEAST_VIOLATION
     first, second, crossing, length = first[short], second[short], crossing[short], length[short].clip(min=0)
     if len(first) < 3:
@@ -108,7 +108,7 @@ def _find(arcs: _Arcs, sources: Ints, search: _Search, walks: _Walks) -> int:
 
 @helper
 def _meet(arcs: _Arcs, origin: int, search: _Search) -> tuple[int, int, float]:
-    """Grow shortest paths until both copies of some node are near. By symmetry that joins the origin's copies.
+    """Grow shortest paths until both copies of some node are near; by symmetry, that is a walk.
 
     Returns the number of copies reached, one copy of that node or NONE, and the length of the walk.
     """
@@ -135,7 +135,7 @@ def _meet(arcs: _Arcs, origin: int, search: _Search) -> tuple[int, int, float]:
 
 @helper
 def _trace(search: _Search, middle: int, path: Ints, first: int) -> int:
-    """Write the path from the origin to ``middle``, then the mirror image of the way back from its other copy."""
+    """Write the path from the origin to ``middle``, then the way back from its other copy, mirrored."""
     end, copy = first, middle
     while copy != NONE:
         path[end], end, copy = copy, end + 1, search.previous[copy]

@@ -21,7 +21,7 @@ LEAST_GAIN = 1e-7  # of the typical cost
 
 
 class _Coarse(NamedTuple):
-    """``table[end, x, y]`` is an edge's belief seen from one of its ends, an end being a place in ``variable``."""
+    """``table[end, x, y]`` is an edge's belief seen from one end, an end being a place in ``variable``."""
 
     table: Array
     states: Offsets  # of each variable

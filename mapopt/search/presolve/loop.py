@@ -32,7 +32,7 @@ class Keeps(IntEnum):
 
 
 class Rule(NamedTuple):
-    """``apply`` returns None where it has nothing to do. A ``slow`` one also gets ``stopped``, to cut it short.
+    """``apply`` returns None where it has nothing to do. A ``slow`` one also gets ``stopped``.
 
     The graph is feasible as far as propagation shows, and has no dead label and no variable of one label.
     """
