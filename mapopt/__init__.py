@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from mapopt.certificate.checker import verify as verify
     from mapopt.errors import InputError as InputError
     from mapopt.formats import read as read
     from mapopt.model import Model as Model
@@ -28,8 +29,9 @@ _HOMES = {
     "Relaxation": "workbench",
     "plot_bounds": "plot",
     "solve": "solver",
+    "verify": "certificate.checker",
 }
-__all__ = ["InputError", "Model", "Relaxation", "Result", "plot_bounds", "read", "relax", "solve"]
+__all__ = ["InputError", "Model", "Relaxation", "Result", "plot_bounds", "read", "relax", "solve", "verify"]
 
 
 def __getattr__(name: str) -> Any:

@@ -19,18 +19,26 @@ def solve(
     threads: int | None = None,
     seed: int = 0,
     callback: Callback | None = None,
+    certificate: str | os.PathLike[str] | None = None,
 ) -> Result:
     """Solve a model, and return the best solution and bound found. The model is not changed.
 
     ``time_limit`` is in seconds, not counting compilation. ``gap`` is a relative gap at which to stop.
     ``threads`` defaults to all cores. ``callback`` gets a ``TracePoint`` at each improvement and about
     ten times a second, and stops the solve by returning true. Ctrl-C also stops it with the best answer.
+    ``certificate`` is a file in which to prove the bound of mplp, lp or pursuit, for ``verify``.
     """
     if method not in METHODS:
         raise InputError(f"there is no method {method!r}; the methods are {', '.join(METHODS)}")
+    if certificate is not None:
+        from mapopt.certificate.solving import check_request, solve_certified
+
+        check_request(method, certificate)
     module, name = METHODS[method].split(":")
     function = getattr(import_module(module), name)
     run = Run(model, time_limit, gap, _cores() if threads is None else threads, seed, callback)
+    if certificate is not None:
+        return solve_certified(run, method, certificate)
     try:
         goal = Goal.of(run)
         if not goal.solved:

@@ -6,6 +6,7 @@ import copy
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from os import PathLike
 
 import numpy as np
 
@@ -177,6 +178,12 @@ class Relaxation:
 
         value = lp_value(self._relaxer.ascent.dual.graph, math.inf if time_limit is None else time_limit)
         return None if value is None else self._run.in_user_terms(value)
+
+    def write_certificate(self, path: str | PathLike[str]) -> float:
+        """Certify the best state since the cuts last changed. Returns the bound that the file proves."""
+        from mapopt.certificate.writer import State, claim_for, write
+
+        return claim_for(self._run, write(self._run, State.best_of(self._relaxer), path))
 
 
 def relax(

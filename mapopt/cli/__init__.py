@@ -13,6 +13,7 @@ from mapopt.cli.comparing import compare
 from mapopt.cli.generating import generate
 from mapopt.cli.solving import add_solving_commands
 from mapopt.cli.terminal import announcing_compilation, plain
+from mapopt.cli.verifying import verify
 from mapopt.errors import InputError
 
 PROBLEMS = {
@@ -51,6 +52,7 @@ def _app() -> typer.Typer:
     app.callback()(_root)
     add_solving_commands(app, PROBLEMS)
     app.command()(compare)
+    app.command()(verify)
     app.command(add_help_option=False, context_settings={"ignore_unknown_options": True})(generate)
     app.command("compile")(_compile)
     return app

@@ -46,6 +46,9 @@ class _Options:
         None
     )
     seed: Seed = 0
+    certificate: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Save a proof of the bound of mplp, lp or pursuit.")
+    ] = None
 
 
 @dataclass
@@ -83,7 +86,8 @@ def _solve(problem: str | None, **values: Any) -> None:
     source, options, outputs = groups
     if outputs.plot and outputs.plot.suffix.lower() not in PICTURES:
         raise InputError(f"a picture's name must end in one of {', '.join(PICTURES)}", str(outputs.plot))
-    check_outputs([outputs.output, outputs.plot, outputs.trace], inputs=[source.path, source.evidence])
+    written = [outputs.output, outputs.plot, outputs.trace, options.certificate]
+    check_outputs(written, inputs=[source.path, source.evidence])
     with announcing_compilation():
         model = mapopt.read(problem=problem, **vars(source))
         with live_line() as show:

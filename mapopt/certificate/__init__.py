@@ -1,0 +1,1 @@
+"""Certificates of bounds. ``checker`` stands alone, so nothing of the solver may be imported here."""

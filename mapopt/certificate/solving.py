@@ -1,0 +1,88 @@
+"""Run a relaxation so that its best bound can be certified: on the whole graph, with no label fixed."""
+
+import math
+from dataclasses import replace
+from fractions import Fraction
+from os import PathLike
+from pathlib import Path
+
+from mapopt.certificate.checker import Exact, round_down
+from mapopt.certificate.writer import State, claim_for, write
+from mapopt.cli.files import check_outputs
+from mapopt.dual.state import Dual
+from mapopt.dual.updates import MPLP
+from mapopt.errors import InputError
+from mapopt.factors.covering import covered
+from mapopt.goal import Goal
+from mapopt.model import Result, Trace
+from mapopt.relaxation import Relaxer
+from mapopt.run import Run
+
+CERTIFIED = "mplp", "lp", "pursuit"
+
+
+class Witness(Goal):
+    """A goal that keeps the state behind its best bound, which a later relaxation may never regain."""
+
+    def __init__(self, goal: Goal) -> None:
+        vars(self).update(vars(goal))
+        self.relaxer: Relaxer | None = None
+        self.state: State | None = None
+        self._best = -math.inf
+
+    def watch(self, relaxer: Relaxer) -> None:
+        self.relaxer = relaxer
+        self.raise_bound(relaxer.ascent.best)
+
+    def raise_bound(self, bound: float) -> None:
+        if self.relaxer and bound > self._best:
+            self.state, self._best = State.best_of(self.relaxer), bound
+        super().raise_bound(bound)
+
+
+def check_request(method: str, path: str | PathLike[str]) -> None:
+    if method not in CERTIFIED:
+        raise InputError(f"a certificate needs one of the methods {', '.join(CERTIFIED)}, not {method!r}")
+    check_outputs([Path(path)])
+
+
+def solve_certified(run: Run, method: str, path: str | PathLike[str]) -> Result:
+    goal = None
+    try:
+        goal = Witness(Goal.of(run))
+        if not goal.solved:
+            _relax(goal, method)
+    except KeyboardInterrupt:
+        run.stop("interrupted")
+    result = run.result(method)
+    return _as_proved(result, run, write(run, goal.state if goal else None, path))
+
+
+def _relax(goal: Witness, method: str) -> None:
+    relaxer = Relaxer(goal, Dual(covered(goal.graph) if method == "pursuit" else goal.graph))
+    goal.watch(relaxer)
+    if method == "pursuit":
+        relaxer.pursue(fixing=False)
+    elif method == "lp":
+        relaxer.lp()
+    else:
+        relaxer.ascent.dual.rule = MPLP
+        relaxer.mplp()
+
+
+def _as_proved(result: Result, run: Run, least: Exact) -> Result:
+    """The result with the certificate's bound in place of the solver's, and the status that it supports."""
+    if least == math.inf:
+        return replace(result, status="infeasible", bound=None, stop_reason="proved")
+    constant = int(run.sign) * sum(map(Fraction, run.content.constants().tolist()))
+    if run.proves(round_down(least - constant), run.cost):
+        result = replace(result, status="optimal", stop_reason="proved")
+    elif result.status == "optimal":
+        result = replace(result, status="feasible", stop_reason="stalled")
+    bound, weaker = claim_for(run, least), min if run.sign > 0 else max
+    *earlier, last = result.trace
+    earlier = [
+        point._replace(bound=weaker(point.bound, bound)) if point.bound is not None else point
+        for point in earlier
+    ]
+    return replace(result, bound=bound, trace=Trace([*earlier, last._replace(bound=bound)]))

@@ -1,0 +1,30 @@
+"""``mapopt verify``."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import mapopt
+from mapopt.cli.commands import Format, Index, Sense
+from mapopt.cli.terminal import announcing_compilation
+
+NOT_PROVED = 1
+
+
+def verify(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="The file that was solved.")],
+    certificate: Annotated[Path, typer.Argument(metavar="CERTIFICATE", help="A file from --certificate.")],
+    problem: Annotated[str | None, typer.Option(metavar="P", help="The problem that the file holds.")] = None,
+    evidence: Annotated[Path | None, typer.Option(metavar="FILE", help="A UAI evidence file.")] = None,
+    index: Index = None,
+    sense: Sense = None,
+    format: Format = None,
+) -> None:
+    """Check a certificate of a bound, in exact arithmetic."""
+    with announcing_compilation():
+        read = mapopt.read(model, problem, index=index, evidence=evidence, format=format, sense=sense)
+    verdict = mapopt.verify(read, certificate)
+    print(verdict.message)
+    if not verdict:
+        raise typer.Exit(NOT_PROVED)
