@@ -59,7 +59,8 @@ def solve_certified(run: Run, method: str, path: str | PathLike[str]) -> Result:
 
 
 def _relax(goal: Witness, method: str) -> None:
-    relaxer = Relaxer(goal, Dual(covered(goal.graph) if method == "pursuit" else goal.graph))
+    graph = covered(goal.graph, goal.run.stopped) if method == "pursuit" else goal.graph
+    relaxer = Relaxer(goal, Dual(graph))
     goal.watch(relaxer)
     if method == "pursuit":
         relaxer.pursue(fixing=False)

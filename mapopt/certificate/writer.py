@@ -141,7 +141,7 @@ class _Translation:
                 row = int(model_row[cut.row]) + (cut.side < 0) * len(self.content.constraints.lower)
                 labels, described = (
                     [cut.label],
-                    {"kind": "product", "row": row, "partners": cut.partners.tolist()},
+                    {"kind": "product", "row": row, "partners": _partners(state.lifting, cut, place)},
                 )
             elif isinstance(cut, Clique | OddCycle | Cycle):
                 labels, described = list(cut.labels), {"kind": RINGS[type(cut)]}
@@ -251,6 +251,17 @@ class _Translation:
     def _add_cluster(self, cut: Cluster, sides: list[list[int]]) -> None:
         states = [] if cut.groups is None else [np.asarray(each).tolist() for each in cut.groups]
         self.clusters.append({"variables": [*map(int, cut.variables)], "states": states, "sides": sides})
+
+
+def _partners(lifting: Lifting, cut: RowProduct, row: int) -> list[int]:
+    """The neighbours that a product had when it was added: those in the graph, and those in its row."""
+    base, rows = lifting.base, lifting.graph.rows
+    owner, ends = base.nodes.owner, lifting.label_ends[rows.label[rows.start[row] : rows.start[row + 1]]]
+    first = np.append(owner[base.products.first], base.pairs.first)
+    second = np.append(owner[base.products.second], base.pairs.second)
+    variable = owner[cut.label]
+    found = second[first == variable], first[second == variable], owner[ends[ends >= 0]]
+    return np.unique(np.concatenate(found)).tolist()
 
 
 def _dropped_clusters(keys: frozenset[Any]) -> list[Any]:
