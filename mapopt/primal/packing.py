@@ -32,7 +32,7 @@ from mapopt.primal.trail import (
     uniform,
     unsigned,
 )
-from mapopt.primal.walker import DESCENT_ROUNDS, LEAST_ROUNDS, Portfolio, Schedule, Walker
+from mapopt.primal.walker import DESCENT_ROUNDS, LEAST_ROUNDS, Episode, Portfolio, Schedule, Walker
 
 NEGLIGIBLE = 1e-9  # of a typical weight: less may be rounding error
 PLATEAU_SWEEPS = 4  # of a polish: swaps that cost nothing make room for more vertices
@@ -240,8 +240,8 @@ class PackingWalker(Walker):
         self._empty[nodes.owner[listed]] = nodes.twin[listed]
         self._degree = len(self._conflicts.graph.neighbour) / max(1, count)
         self._habit = np.zeros(count)  # the smoothed logarithm of each vertex's share of visits
-        small = [self._simmer, self._simmer_with_tolls] if 0 < count <= SMALL else []
-        # Among equal weights in a small, dense graph, cooling and chains only take time from the steady walks.
+        small: list[Episode] = [self._simmer, self._simmer_with_tolls] if 0 < count <= SMALL else []
+        # Among equal weights in a small, dense graph, cooling and chains only take time away.
         plain = small and self._degree > MOST_DEGREE and np.ptp(self._conflicts.weight) == 0
         self._portfolio = Portfolio(small if plain else [*small, self._anneal_chains, self._anneal])
 
