@@ -9,6 +9,7 @@ import numpy as np
 
 from mapopt import formats, problems
 from mapopt.dual.ascent import Ascent
+from mapopt.factors.restriction import restrict
 from mapopt.goal import Goal
 from mapopt.methods import METHODS
 from mapopt.model import Model
@@ -32,6 +33,7 @@ def compile_all() -> None:
         goal = Goal.of(Run(model))
         graph = goal.graph
         components(graph)
+        restrict(graph, np.arange(len(graph.nodes.cost)) > 0)
         for rule in RULES:
             rule.apply(graph)
         LocalSearch(graph, goal.run.rng).advance(10 * WORK)
