@@ -6,12 +6,14 @@ Exits with 1 if an answer contradicts a published value.
 import argparse
 import sys
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 from benchmarks.answers import Answer, table, verdict
-from benchmarks.instances import listed, matching
+from benchmarks.instances import Instance, listed, matching
 from benchmarks.workers import Worker, record, run_mapopt
 from mapopt.methods import METHODS
+from mapopt.model import TracePoint
 
 SHARES = {"Equal or better": 0.0, "Within 0.05%": 0.0005, "Within 0.5%": 0.005}
 
@@ -19,6 +21,16 @@ SHARES = {"Equal or better": 0.0, "Within 0.05%": 0.0005, "Within 0.5%": 0.005}
 def within(answer: Answer, share: float) -> bool:
     value = float(answer.reference)
     return answer.loss(value) <= share * abs(value) + answer.reference_slack()
+
+
+def reached(instance: Instance, point: TracePoint) -> bool:
+    """Whether a solve has a bound, and a solution as good as the published one."""
+    answer = Answer(sense=instance.options["sense"], objective=point.objective, reference=instance.reference)
+    return (
+        point.bound is not None
+        and point.objective is not None
+        and (not answer.reference or within(answer, 0.0))
+    )
 
 
 def summary(problems: dict[str, list[Answer]]) -> str:
@@ -51,6 +63,7 @@ def main(arguments: list[str] | None = None) -> int:
     add("--limit", type=float, default=10.0, help="seconds for each instance")
     add("--threads", type=int, default=1)
     add("--only", default="", metavar="PATTERN", help="a regular expression for the names of instances")
+    add("--until-published", action="store_true", help="stop each run when it has the published value")
     add("--output", type=Path, metavar="CSV", help="append each row as it is measured")
     options = parser.parse_args(arguments)
 
@@ -58,8 +71,15 @@ def main(arguments: list[str] | None = None) -> int:
     with closing(Worker()) as worker:
         for instance in matching(listed(options.folder), options.only):
             if not options.problems or instance.problem in options.problems:
+                enough = partial(reached, instance) if options.until_published else None
                 answer = worker.answer(
-                    options.method, run_mapopt, options.limit, instance, options.method, options.threads
+                    options.method,
+                    run_mapopt,
+                    options.limit,
+                    instance,
+                    options.method,
+                    options.threads,
+                    enough,
                 )
                 problems.setdefault(instance.problem, []).append(record(answer, options.output))
     if not problems:

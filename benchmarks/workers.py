@@ -17,12 +17,14 @@ from benchmarks.instances import GENERATED, Instance, budget_row, generated
 from benchmarks.peers import PEERS
 from mapopt.formats import write_opb
 from mapopt.jit import compile_seconds
+from mapopt.model import TracePoint
 
 PREPARING_SECONDS = 600  # for compiling kernels, or for building a peer's input
 OVERRUN_SECONDS = 20  # a peer is killed this long after twice its limit
 WARM_SECONDS = 1.0
 
 Started = Callable[[], None]  # a task calls it when its solver's clock starts
+Enough = Callable[[TracePoint], bool]
 
 
 class WorkerError(Exception):
@@ -105,12 +107,21 @@ def _warm(suite: str, method: str) -> None:
     mapopt.solve(_warming_model(suite), method, time_limit=WARM_SECONDS, threads=1)
 
 
-def run_mapopt(started: Started, limit: float, instance: Instance, method: str, threads: int) -> Answer:
+def run_mapopt(
+    started: Started,
+    limit: float,
+    instance: Instance,
+    method: str,
+    threads: int,
+    enough: Enough | None = None,
+) -> Answer:
     """From the file to the result, less the loading of kernels that the warm-up did not reach."""
     _warm(instance.suite, method)
     model = instance.load() if instance.path is None else None
     before = time.perf_counter() - compile_seconds()
-    result = mapopt.solve(model or instance.load(), method, time_limit=limit, threads=threads)
+    result = mapopt.solve(
+        model or instance.load(), method, time_limit=limit, threads=threads, callback=enough
+    )
     return Answer.of(result, time.perf_counter() - compile_seconds() - before)
 
 

@@ -8,13 +8,13 @@ from pathlib import Path
 
 from mapopt.certificate.checker import Exact, round_down
 from mapopt.certificate.writer import State, claim_for, write
-from mapopt.cli.files import check_outputs
 from mapopt.dual.state import Dual
 from mapopt.dual.updates import MPLP
 from mapopt.errors import InputError
 from mapopt.factors.covering import covered
 from mapopt.goal import Goal
 from mapopt.model import Result, Trace
+from mapopt.outputs import check_outputs
 from mapopt.relaxation import Relaxer
 from mapopt.run import Run
 

@@ -18,13 +18,13 @@ import numpy as np
 from mapopt.arrays import Array, Floats, Offsets, lengths, owners, reduce_lists, spans, sums
 from mapopt.certificate import checker
 from mapopt.certificate.checker import Document, Exact, Tables
-from mapopt.cli.files import write_atomically
 from mapopt.dual.state import Parts
 from mapopt.errors import InputError
 from mapopt.factors.graph import Graph
 from mapopt.factors.lifting import Lifting, find
 from mapopt.factors.lowering import lower
 from mapopt.model.storage import ALWAYS, NO_CONSTRAINTS, NO_GROUPS, NO_NEEDS, Content, Factors
+from mapopt.outputs import write_atomically
 from mapopt.relaxation import Relaxer
 from mapopt.run import Run
 from mapopt.tighten.cuts import Clique, Cluster, Cut, Cycle, OddCycle, RowProduct
@@ -49,7 +49,7 @@ class State(NamedTuple):
         belief, *parts = np.split(relaxer.ascent.best_vector, ends)
         cuts = [(entry.cut, entry.place) for entry in pool.entries.values()]
         killed = (belief[len(dual.lifting.base.nodes.cost) :] == np.inf).any()
-        return State(copy.copy(dual.lifting), Parts(*parts), cuts, frozenset(pool._dropped if killed else ()))
+        return State(copy.copy(dual.lifting), Parts(*parts), cuts, frozenset(pool.dropped if killed else ()))
 
 
 def write(run: Run, state: State | None, path: str | PathLike[str]) -> Exact:

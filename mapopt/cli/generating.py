@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from mapopt.cli.commands import add_command, new_app
-from mapopt.cli.files import check_outputs, write_atomically
+from mapopt.outputs import check_outputs, write_atomically
 
 _OUTPUT = Parameter(
     "output",

@@ -12,11 +12,11 @@ import typer
 
 import mapopt
 from mapopt.cli.commands import INTERRUPTED, Format, Index, Json, Seed, Sense, add_command
-from mapopt.cli.files import check_outputs, write_atomically
 from mapopt.cli.summary import summary
 from mapopt.cli.terminal import announcing_compilation, live_line
 from mapopt.errors import InputError
 from mapopt.methods import METHODS
+from mapopt.outputs import check_outputs, write_atomically
 
 if TYPE_CHECKING:
     from mapopt.model import Result

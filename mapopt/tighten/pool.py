@@ -33,12 +33,12 @@ class Pool:
     def __init__(self, dual: Dual) -> None:
         self.dual = dual
         self.entries: dict[Hashable, Entry] = {}
-        self._dropped: set[Hashable] = set()
+        self.dropped: set[Hashable] = set()
 
     def copy(self, dual: Dual) -> Pool:
         twin = Pool(dual)
         twin.entries = {key: copy.copy(entry) for key, entry in self.entries.items()}
-        twin._dropped = set(self._dropped)
+        twin.dropped = set(self.dropped)
         return twin
 
     def add(self, cuts: Sequence[Cut], beliefs: Beliefs) -> None:
@@ -59,7 +59,7 @@ class Pool:
     def _enter(self, cuts: Sequence[Cut], first: int) -> None:
         for place, cut in enumerate(cuts, first):
             key = cut.key()
-            self.entries[key] = Entry(cut, place, -math.inf if key in self._dropped else 0)
+            self.entries[key] = Entry(cut, place, -math.inf if key in self.dropped else 0)
 
     def _add_clusters(
         self, clusters: list[Cluster], sides: list[list[tuple[int, int]]], beliefs: Beliefs
@@ -111,7 +111,7 @@ class Pool:
             entry.idle = entry.idle + 1 if slack[entry.place] else min(entry.idle, 0)
             if entry.idle >= IDLE_ROUNDS:
                 kept[entry.place] = False
-                self._dropped.add(key)
+                self.dropped.add(key)
                 del self.entries[key]
         if rows.all() and joints.all():
             return False
