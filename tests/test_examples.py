@@ -32,3 +32,10 @@ def test_the_workbench_tutorial_runs(tmp_path):
     for block in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
         exec(block, names)
     assert sorted(file.name for file in tmp_path.iterdir()) == ["bounds.png", "trace.csv"]
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+def test_the_manual_prints_what_its_comments_say(page, capsys):
+    code = "\n".join(re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL))
+    exec(code, {})
+    assert capsys.readouterr().out.splitlines() == re.findall(r"^print\(.*\)  # (.*)", code, re.MULTILINE)
