@@ -65,6 +65,7 @@ def _models() -> Iterator[Model]:
     yield problems.random_knapsack(12, rows=2, pair_density=0.5, mixed_signs=True)
     yield problems.random_facility_location(6, euclidean=False)
     yield problems.random_independent_set(200, density=0.03, weighted=True)
+    yield problems.random_independent_set(150, density=0.5)
     yield problems.spin_glass(30)
     yield problems.dense_random(8)
     budgeted = problems.random_independent_set(40, density=0.3)

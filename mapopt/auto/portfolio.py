@@ -18,6 +18,8 @@ STALE = 3  # a primal strategy is stale after this many times the work that its 
 STALE_SHARE = 0.2  # of its usual share
 LONG_RUN = 1000 * MILLISECOND  # by now a quick proof has failed, and solutions matter again
 MINOR = 0.3  # the share of a strategy that is seldom the best one
+CLOSING = 0.2  # the part of its first gap that a prover should have closed by then
+WIDE = 0.3  # unless the gap is less than this part of the cost
 CROWDED = 4  # entries for each label; with more, bitsets usually beat the dual
 COVER_WORK = 1500  # for each entry of such a graph
 HIGHS_ROWS = 8  # so many sparse rows make a general integer program, at which HiGHS is better
@@ -44,7 +46,7 @@ class Portfolio:
             add(self._patiently(self._walking()), delay=3 * MILLISECOND + 100 * size, share=MINOR)
         elif prover := conflicts.bitset_prover(graph):
             add(self._patiently(self._walking()), share=2 * MINOR)
-            add(self._proving(prover))
+            add(self._while_closing(prover))
             crowded = size > CROWDED * len(graph.nodes.cost)
             add(bounding.root(), delay=COVER_WORK * size * crowded, share=MINOR)
         else:
@@ -63,7 +65,7 @@ class Portfolio:
         for work in steps:
             spent += work
             paid = spent if goal.cost < cost or goal.cost == math.inf else paid
-            stale = STALE_SHARE if self.schedule.work < LONG_RUN else 2 * STALE_SHARE
+            stale = STALE_SHARE if self.schedule.work < LONG_RUN else 3 * STALE_SHARE
             strategy.share = share * (stale if spent > STALE * paid else 1.0)
             yield work
             cost = goal.cost
@@ -77,6 +79,16 @@ class Portfolio:
         team = Team(self.goal, prover)
         while team.members:
             yield team.advance(self.schedule.slice)
+
+    def _while_closing(self, prover: Prover) -> Steps:
+        """A prover that gives way once it has long failed to move its bound."""
+        strategy, team, first = self.schedule.current, Team(self.goal, prover), -math.inf
+        while team.members:
+            first = first if first > -math.inf else team.bound
+            yield team.advance(self.schedule.slice)
+            cost, bound = self.goal.cost, self.goal.bound
+            stuck = team.bound - first < CLOSING * (cost - first) and cost - bound > WIDE * abs(cost)
+            strategy.share = MINOR**2 if stuck and team.work > LONG_RUN else 1.0
 
     def _eliminating(self) -> Steps:
         """Elimination gives nothing until its end, so the others get a fair part of that time first."""

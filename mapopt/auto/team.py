@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections import deque
 from collections.abc import Iterator
 from functools import partial
 
@@ -19,7 +20,7 @@ class Team:
 
     def __init__(self, goal: Goal, prover: Prover) -> None:
         self.goal, self.members = goal, [prover]
-        self.work = 0.0
+        self.work, self.bound = 0.0, -math.inf
         self.found: list[Ints] = []  # in the last slice
 
     def advance(self, work: int) -> float:
@@ -40,14 +41,16 @@ class Team:
             goal.offer(labels)
         bounds = [member.bound for member in members]
         self.members = list(itertools.compress(members, [bound < math.inf for bound in bounds]))
-        goal.raise_bound(min(bounds) - goal.noise)
+        self.bound = min(bounds)
+        goal.raise_bound(self.bound - goal.noise)
         spent = work * (EARLY if self.found else 1)
         self.work += spent
-        return spent
+        return spent / len(members)  # so that strategies on one thread give way to those on several
 
 
 def _nibble(member: Prover, cutoff: float, crumbs: Iterator[int]) -> Ints | None:
     for _ in crumbs:
         if (labels := member.advance(cutoff, CRUMB)) is not None or member.bound == math.inf:
+            deque(crumbs, 0)  # the others should not go on alone
             return labels
     return None

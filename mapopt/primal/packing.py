@@ -8,16 +8,19 @@ as the penalties of Pullan and Hoos's dynamic local search do.
 """
 
 import math
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from mapopt import bits
 from mapopt.arrays import Array, Floats, Ints, Mask, Offsets, ints, lengths, sums
 from mapopt.factors.cliques import Cliques
 from mapopt.factors.covering import Adjacency, adjacency, oversized
 from mapopt.factors.graph import Graph
 from mapopt.factors.nodes import NONE
 from mapopt.jit import inline, kernel
+from mapopt.primal import plateaus
 from mapopt.primal.elite import Elite
 from mapopt.primal.layout import tempered, typical
 from mapopt.primal.pieces import MOST_DEGREE, pieces
@@ -32,13 +35,23 @@ from mapopt.primal.trail import (
     uniform,
     unsigned,
 )
-from mapopt.primal.walker import DESCENT_ROUNDS, LEAST_ROUNDS, Episode, Portfolio, Schedule, Walker
+from mapopt.primal.walker import (
+    CALL_WORK,
+    DESCENT_ROUNDS,
+    LEAST_ROUNDS,
+    SLICE,
+    Episode,
+    Portfolio,
+    Schedule,
+    Walker,
+)
 
 NEGLIGIBLE = 1e-9  # of a typical weight: less may be rounding error
 PLATEAU_SWEEPS = 4  # of a polish: swaps that cost nothing make room for more vertices
 FROST = 1e-4  # a temperature at which only those swaps are made
 BARRED = 1024.0  # a loss that no temperature or toll overcomes
 SMALL = 5000  # vertices, up to which chance alone lifts a walk at a steady temperature to the best sets
+DENSE = 0.2  # with this part of all vertices for neighbours, sets are small enough for climbs on bitsets
 STEADY_ROUNDS, TOLLED_ROUNDS = 10_000, 3000  # at most, in an episode
 TOLL, TOLL_MEMORY = (
     0.9,
@@ -243,6 +256,8 @@ class PackingWalker(Walker):
         small: list[Episode] = [self._simmer, self._simmer_with_tolls] if 0 < count <= SMALL else []
         # Among equal weights in a small, dense graph, cooling and chains only take time away.
         plain = small and self._degree > MOST_DEGREE and np.ptp(self._conflicts.weight) == 0
+        if plain and self._degree > DENSE * count:
+            small = [self._simmer, self._climb, self._climb]  # a steady walk soon finds all that it ever will
         self._portfolio = Portfolio(small if plain else [*small, self._anneal_chains, self._anneal])
 
     def twin(self) -> "PackingWalker":
@@ -289,6 +304,24 @@ class PackingWalker(Walker):
         visits[:] = 1
         yield from self._episode(min(self._affordable(effort), TOLLED_ROUNDS), heat)
         self._habit = TOLL_MEMORY * self._habit + np.log(visits / visits.mean())
+
+    @cached_property
+    def _plateaus(self) -> plateaus.Plateaus:
+        return plateaus.Plateaus.of(self._conflicts.graph)
+
+    def _climb(self, elite: Elite, effort: float) -> Schedule:
+        state, end = self._plateaus, self.work + effort + CALL_WORK
+        while self.work < end:
+            largest = state.counters[plateaus.LARGEST]
+            plateaus.climb(state, self.scalars, int(min(end, self.until, self.work + SLICE)))
+            self.charge(CALL_WORK)
+            if state.counters[plateaus.LARGEST] > largest:
+                labels, inside = self._empty.copy(), bits.unpack(state.sets[3])[: len(self._vertices)]
+                labels[self._variable[inside]] = self._conflicts.label[inside]
+                self._place(labels)
+                self.report(elite)
+            if self.work >= self.until:
+                yield
 
     def _cross(self, labels: Ints) -> Schedule:
         label, weight, graph = self._conflicts

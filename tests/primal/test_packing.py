@@ -1,9 +1,9 @@
 import numpy as np
 
-from mapopt import Model
+from mapopt import Model, bits
 from mapopt.factors.lowering import lower
-from mapopt.primal import LocalSearch
-from mapopt.primal.packing import suits
+from mapopt.primal import LocalSearch, plateaus
+from mapopt.primal.packing import PackingWalker, suits
 
 
 def independent_set(weights, edges, implied=()):
@@ -43,3 +43,18 @@ def test_polish_trades_a_heavy_vertex_for_two_that_are_heavier_together():
     graph = independent_set([2, 3, 2], [[0, 1], [1, 2]])
     labels = LocalSearch(graph, np.random.default_rng(0)).polish(np.array([0, 3, 4], np.int32), 1e6)
     assert graph.cost(labels) == -4
+
+
+def test_climbs_find_a_set_that_is_hidden_among_vertices_of_high_degree():
+    rng, count, hidden = np.random.default_rng(0), 150, 14
+    first, second = np.triu_indices(count, 1)
+    edge = (rng.random(len(first)) < np.where(first < hidden, 0.6, 0.5)) & (second >= hidden)
+    model = Model("max")
+    x = model.add_binaries(count)
+    model.add_objective(x.sum())
+    model.add_conflicts(np.column_stack([x.label()[first[edge]], x.label()[second[edge]]]))
+    graph = lower(model.content(), -1.0).graph
+    walker = PackingWalker(graph, rng)
+    state = plateaus.Plateaus.of(walker._conflicts.graph)
+    plateaus.climb(state, walker.scalars, 20_000_000)
+    assert model.evaluate(bits.unpack(state.sets[3])[:count].astype(int)) == hidden
