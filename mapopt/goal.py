@@ -11,7 +11,7 @@ from collections.abc import Callable
 from functools import cached_property
 
 from mapopt.arrays import Ints
-from mapopt.factors.graph import Graph, Reduction
+from mapopt.factors.graph import Graph, Reduction, rounding
 from mapopt.factors.lowering import lower
 from mapopt.run import Run
 
@@ -60,8 +60,8 @@ class Goal:
 
     def aiming(self, target: float) -> Goal:
         """A goal that wants only solutions better than ``target``. Having none shows that to be a bound."""
-        if step := self.run.step:  # costs differ by whole steps, and so must the target
-            target = self.cost - step * math.floor((self.cost - target) / step)
+        if step := self.run.step:  # costs differ by whole steps, and so must the target, but for rounding
+            target = self.cost - step * math.floor((self.cost - target) / step) - self.noise / 2
         goal = self.reduced(Reduction(self.graph, lambda labels: labels))
         goal._outer_cost = lambda: min(self.cost, target)
         return goal
@@ -78,9 +78,13 @@ class Goal:
         return min(self.own_cost, self._outer_cost())
 
     @cached_property
+    def magnitude(self) -> tuple[float, int]:
+        return self.graph.magnitude()
+
+    @cached_property
     def noise(self) -> float:
         """The margin to take off a bound that was summed from this graph's costs."""
-        noise = self.graph.noise()
+        noise = rounding(self.magnitude[1]) * self.magnitude[0]
         self.run.allow_for(noise)
         return noise
 

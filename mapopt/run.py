@@ -22,6 +22,7 @@ from mapopt.model.result import Status, StopReason
 from mapopt.model.storage import ALWAYS, Content
 
 TOLERANCE = 5e-10  # half of the 1e-9 that `optimal` promises; the other half is for rounding
+NEAR_ZERO, MOST_NOISE = 1e-3, 1e-7  # of the smallest cost
 MAX_STEP_DECIMALS = 6  # finer steps than this are of no more use than the tolerance
 SAMPLE = 64  # so many costs usually settle a question about all of them
 QUIET_SECONDS = 0.1  # a callback hears of progress at least this often
@@ -84,6 +85,8 @@ class Run:
         self._values = np.concatenate([terms.weight[terms.first != ALWAYS], self.content.factors.values])
         self.step = cost_step(self._values)
         self._noise, self._shown = 0.0, -math.inf
+        self._lost = self._cancellation()
+        self.allow_for(self._lost)
         if not math.isfinite(sum(self._constants)):
             self._constants = []
             self.raise_bound(math.inf)
@@ -145,12 +148,25 @@ class Run:
         """By how much a solution must beat one of this cost to count as better."""
         if self.step >= 1 and abs(cost) < EXACT * self.step:
             return self.step
-        return max(self.step, TOLERANCE * abs(cost), self._noise)
+        near_zero = self._noise and abs(cost) < NEAR_ZERO * self.resolution
+        return max(self.step, TOLERANCE * abs(cost), self._noise if near_zero else 0.0)
+
+    def _cancellation(self) -> float:
+        """What rounding can hide where large gains cancel large costs before any graph is there to see it."""
+        terms, entries = self.content.terms, self.content.factors.values
+        gain = -self.sign * terms.weight[terms.first != ALWAYS]
+        largest = -entries.min(initial=0.0) if self.sign > 0 else entries.max(initial=0.0)
+        total = float(gain[gain > 0].sum() + largest)
+        return (
+            0.0
+            if self.step >= 1 and self.step.is_integer() and total < EXACT
+            else 2 * math.ulp(total) * (total > 0)
+        )
 
     def allow_for(self, noise: float) -> None:
         """Near zero, accept a proof up to this rounding error, as long as it hides none of the costs."""
         if self.step < 1 and noise > self._noise:
-            self._noise = min(4 * noise, 1e-3 * self.resolution)
+            self._noise = min(4 * noise, MOST_NOISE * self.resolution)
 
     @cached_property
     def resolution(self) -> float:
@@ -173,7 +189,7 @@ class Run:
 
     def raise_bound(self, bound: float) -> None:
         """Take a valid lower bound, from which any margin for rounding has been taken off."""
-        rounded = bound = float(min(bound, self._refused))
+        rounded = bound = float(min(bound - self._lost, self._refused))
         if self.step and abs(bound) < EXACT * self.step:
             steps = bound / self.step
             rounded = max(bound, math.ceil(steps - abs(steps) * 2.0**-50 * (self.step != 1)) * self.step)
@@ -184,8 +200,8 @@ class Run:
 
     def proves(self, bound: float, cost: float) -> bool:
         """Whether this bound leaves no room for a solution better than that cost."""
-        if cost == math.inf:
-            return bound == math.inf
+        if cost == math.inf or bound >= cost:
+            return bound >= cost
         tolerance = self.tolerance(cost)
         return cost - bound < 0.5 * tolerance if tolerance == self.step else cost - bound <= 1.5 * tolerance
 

@@ -38,7 +38,7 @@ class Ascent:
         self.temperature = temperature
         self.work = 0
         self.best, self.best_vector = -math.inf, self.dual.vector.copy()
-        self.ceiling = 2 * goal.graph.magnitude()[0] + self.dual.scale  # more than any solution costs
+        self.ceiling = 2 * goal.magnitude[0] + self.dual.scale  # more than any solution costs
         self.dual.kill(np.zeros(0, np.int32))
         self.measure()
 

@@ -26,11 +26,13 @@ from mapopt.factors.nodes import NONE, Nodes
 from mapopt.factors.pairs import NO_PAIRS, PADDING, Pairs
 from mapopt.factors.products import NO_PRODUCTS, Products
 from mapopt.factors.rows import NO_ROWS, Rows
+from mapopt.model.numbers import EXACT, is_whole
 from mapopt.model.storage import NO_FACTORS, NO_TERMS, Factors, Terms, join
 
-# Writing a 2x2 table as a product moves its entries onto labels, where one this many times a small
-# cost would swallow that cost's digits. Such tables stay dense. The very smallest may be rounding residue.
+# Writing a 2x2 table as a product moves its entries onto labels, where one this many times the
+# smallest cost would swallow that cost's digits. Such tables stay dense.
 HUGE_RATIO = 1e10
+PENALTY_RATIO = 1e5  # so do those this many times an ordinary small cost, unless all sums are exact
 
 
 class Assembly:
@@ -161,9 +163,7 @@ class Assembly:
         terms, tables = join(self._terms, NO_TERMS), join(self._pairs, NO_FACTORS)
         small = (self._sizes[tables.scope] == 2).reshape(-1, 2).all(axis=1)
         entries = tables.values[tables.offset[small, np.newaxis] + np.arange(4)]
-        magnitude = np.abs(np.concatenate([self.cost, terms.weight, entries.ravel()]))
-        magnitude = np.append(magnitude[magnitude > 0], np.inf)
-        huge = HUGE_RATIO * np.partition(magnitude, len(magnitude) // 50)[len(magnitude) // 50]
+        huge = _huge(np.append(self.cost, self.constant), np.append(terms.weight, entries), len(entries) > 0)
         plain = ((np.abs(entries) <= huge) | (entries == np.inf)).all(axis=1)
         small[small] = plain
         twin = self.nodes.twin
@@ -251,3 +251,14 @@ class Assembly:
             np.concatenate([tables.offset[~stale], len(tables.values) + offset[:-1]]),
             floats(np.concatenate([tables.values, sums(entry, weight, offset[-1] + PADDING)])),
         )
+
+
+def _huge(unary: Floats, edges: Floats, splitting: bool) -> float:
+    """The magnitude past which an edge stays dense. Terms alone may include the residue of rounding."""
+    parts = [np.abs(costs[(costs != 0) & (costs < np.inf)]) for costs in (unary, edges)]
+    if sum(part.sum() for part in parts) < EXACT and all(is_whole(part).all() for part in parts):
+        return np.inf
+    small = [np.partition(part, len(part) // 50)[: 1 + len(part) // 50] for part in parts if len(part)]
+    if splitting:
+        return min(min(HUGE_RATIO * part.min(), PENALTY_RATIO * part[-1]) for part in small)
+    return HUGE_RATIO * small[-1][-1]

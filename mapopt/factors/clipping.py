@@ -14,11 +14,15 @@ from mapopt.model.storage import NO_FACTORS
 def clip(graph: Graph, cost: float) -> Reduction:
     """The same graph without entries that alone take a solution far past ``cost``, whatever the rest does."""
     nodes, choices = graph.nodes, graph.choices
-    tables = [(factors, graph.table_sizes(factors)) for factors in graph.dense_factors()]
-    lists = [(nodes.cost, nodes.start), (choices.price, choices.start)]
-    lists += [(factors.values[spans(factors.offset, size)], starts(size)) for factors, size in tables]
+    lists, tables = [(nodes.cost, nodes.start), (choices.price, choices.start)], []
+    for factors in graph.dense_factors():  # a shared table is clipped once, and stays shared
+        offset, first, table = np.unique(factors.offset, return_index=True, return_inverse=True)
+        size = graph.table_sizes(factors)[first]
+        lists.append((factors.values[spans(offset, size)], starts(size)))
+        tables.append((factors._replace(offset=starts(size)[table]), table))
     least = [reduce_lists(np.minimum, values, start, np.inf) for values, start in lists]
-    parts = np.concatenate([[graph.constant], -graph.products.reward, *least])
+    floors = [floor[table] for floor, (_, table) in zip(least[2:], tables, strict=True)]
+    parts = np.concatenate([[graph.constant], -graph.products.reward, *least[:2], *floors])
     room = 2 * (cost - parts.sum()) + 1e-6 * np.abs(parts).sum()  # generous, so that rounding cannot matter
 
     def clipped(values: Floats, floor: Floats) -> Floats:
@@ -34,6 +38,6 @@ def clip(graph: Graph, cost: float) -> Reduction:
     choices = choices._replace(price=price, fallback=clipped(choices.fallback, least[1]))
     same = np.append(np.arange(len(unary), dtype=np.int32), np.int32(NONE))
     copy_factors(graph._replace(pairs=NO_PAIRS, tables=NO_FACTORS, choices=choices), assembly, same)
-    for (factors, size), values in zip(tables, entries, strict=True):
-        assembly.add_factors(factors._replace(offset=starts(size)[:-1], values=values))
+    for (factors, _), values in zip(tables, entries, strict=True):
+        assembly.add_factors(factors._replace(values=values))
     return Reduction(assembly.graph(), lambda labels: labels)

@@ -93,11 +93,6 @@ class Graph(NamedTuple):
             pass
         return nodes.cost < np.inf
 
-    def noise(self) -> float:
-        """A margin for the rounding error in sums of this graph's costs, in proportion to their size."""
-        magnitude, count = self.magnitude()
-        return float(rounding(count) * magnitude)
-
     def magnitude(self) -> tuple[float, int]:
         """A limit on the magnitude of any finite cost, and the number of terms in such a cost."""
         magnitudes = [_largest(self.nodes.cost, self.nodes.start), self.products.reward]

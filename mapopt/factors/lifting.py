@@ -120,7 +120,9 @@ class Lifting:
         weight = np.where(edge & (label == NONE), 0.0, rows.weight)  # a forbidden pair of labels
         assembly = Assembly(self.graph.nodes.start)
         assembly.add_rows(rows._replace(label=label, partner=np.full_like(label, NONE), weight=weight))
-        self.graph = self.graph._replace(rows=join([self.graph.rows, assembly.graph().rows], rows))
+        added = assembly.graph()  # its constant is infinite if a row cannot hold, and otherwise 0
+        rows = join([self.graph.rows, added.rows], rows)
+        self.graph = self.graph._replace(rows=rows, constant=self.graph.constant + added.constant)
 
     def _add_joints(self, factors: Factors, alive: Mask) -> Ints:
         """Add a variable for each table. Returns the original labels that each new label stands for."""

@@ -5,7 +5,7 @@ import numpy as np
 from mapopt.arrays import Array, Ints, Mask, ints, lengths, reduce_lists, spans, starts
 from mapopt.factors.assembly import Assembly
 from mapopt.factors.choices import Choices, price_order
-from mapopt.factors.graph import Graph, Reduction
+from mapopt.factors.graph import EPSILON, Graph, Reduction
 from mapopt.factors.nodes import NONE, Nodes
 from mapopt.factors.pairs import PADDING
 from mapopt.factors.rows import Rows
@@ -46,8 +46,10 @@ def lower(content: Content, sign: float) -> Reduction:
 
 def _rows(constraints: Constraints) -> Rows:
     start, first, second, weight, lower, upper, scale = constraints
-    # Only part of the model's own tolerance, so that what holds here passes its check.
-    slack = ROW_TOLERANCE / 10 * reduce_lists(np.add, np.abs(weight), start, 0.0) * (scale == 0)
+    # Only part of the model's own tolerance, so that what holds here passes its check. That counts only
+    # the weights taken, and the heaviest, which may be a big M, is not taken without others as heavy.
+    total, heaviest = (reduce_lists(join, np.abs(weight), start, 0.0) for join in (np.add, np.maximum))
+    slack = (ROW_TOLERANCE / 10 * (total - heaviest) + 8 * EPSILON * total) * (scale == 0)
     return Rows(start, first, second, weight, lower - slack, upper + slack)
 
 

@@ -81,11 +81,13 @@ def presolve(
 
 
 def _compacted(reduction: Reduction) -> Reduction:
-    graph = reduction.graph
-    alive = graph.propagate(np.ones(len(graph.nodes.cost), np.bool_))
-    if graph.constant < math.inf and alive.all() and graph.nodes.sizes.min(initial=2) > 1:
-        return reduction
-    return reduction.then(restrict(graph, alive).reduction)
+    """Folding a variable into a table can kill more labels, so this goes on until none is dead."""
+    while (graph := reduction.graph).variable_count:
+        alive = graph.propagate(np.ones(len(graph.nodes.cost), np.bool_))
+        if graph.constant < math.inf and alive.all() and graph.nodes.sizes.min() > 1:
+            break
+        reduction = reduction.then(restrict(graph, alive).reduction)
+    return reduction
 
 
 def _paid(before: Graph, after: Graph) -> bool:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from mapopt import Model
+from mapopt.factors.graph import rounding
 from mapopt.factors.lowering import lower
 
 
@@ -55,7 +56,8 @@ def enumerated_cost(graph):
 
 def check_proof(graph, prover, least, work=10**6, splitting=False, step=0.0):
     """Run a prover to its end: its solutions must be new and within the cutoff, and its bounds valid."""
-    noise, provers, seen = graph.noise(), [prover], set()
+    magnitude, count = graph.magnitude()
+    noise, provers, seen = rounding(count) * magnitude, [prover], set()
     best = cutoff = np.inf
     while provers:
         prover = provers.pop(0)
