@@ -128,15 +128,10 @@ def run_mapopt(
 def run_as_opb(
     started: Started, limit: float, instance: Instance, method: str, path: Path, seed: int
 ) -> Answer:
-    """The same model from a shuffled OPB file, with the answer in the instance's own sense."""
+    """The same model from a shuffled OPB file."""
     model = instance.load()
     write_opb(model, path, seed)
-    answer = run_mapopt(started, limit, Instance(instance.suite, "", "opb", path), method, 1)
-    answer = answer._replace(sense=model.sense)
-    objective, bound = (
-        None if value is None else answer.sign * value for value in (answer.objective, answer.bound)
-    )
-    return answer._replace(objective=objective, bound=bound)
+    return run_mapopt(started, limit, Instance(instance.suite, "", "opb", path), method, 1)
 
 
 def run_peer(started: Started, limit: float, instance: Instance, peer: str) -> Answer:

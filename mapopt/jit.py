@@ -6,12 +6,15 @@ reference counting, which would otherwise dominate small helpers that take tuple
 
 import hashlib
 import re
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import Any, TypeVar
 
 import numba
@@ -83,13 +86,13 @@ class _CompileClock(event.Listener):
         self._depth = 0
         self._since = self._total = 0.0
 
-    def on_start(self, _: event.Event) -> None:
+    def on_start(self, _: event.Event | None) -> None:
         with self._lock:
             self._depth += 1
             if self._depth == 1:
                 self._since = time.perf_counter()
 
-    def on_end(self, _: event.Event) -> None:
+    def on_end(self, _: event.Event | None) -> None:
         with self._lock:
             self._depth -= 1
             if self._depth == 0:
@@ -109,6 +112,17 @@ def compile_seconds() -> float:
     return _clock.seconds()
 
 
+def load_module(name: str) -> ModuleType:
+    """Import a module of kernels. That finds their cache files, and counts as loading them."""
+    if name in sys.modules:
+        return import_module(name)
+    _clock.on_start(None)
+    try:
+        return import_module(name)
+    finally:
+        _clock.on_end(None)
+
+
 class _Announcer(event.Listener):
     def __init__(self, announce: Callable[[], None]) -> None:
         self._announce = announce
@@ -125,3 +139,10 @@ def on_compile(announce: Callable[[], None]) -> Iterator[None]:
     """Call ``announce`` whenever a kernel is compiled rather than found in the cache."""
     with event.install_listener("numba:compile", _Announcer(announce)):
         yield
+
+
+@inline
+def copy(target: Any, source: Any) -> None:
+    """``target[:] = source``, which in numba would allocate in case they overlap."""
+    for index in range(len(source)):
+        target[index] = source[index]

@@ -54,7 +54,7 @@ class Relaxer:
 
     def mplp(self) -> None:
         """Coordinate ascent as published, with a bisection on each multiplier after each sweep."""
-        sweeps, stalled = BATCH, False
+        self.ascent.dual.rule, sweeps, stalled = MPLP, BATCH, False
         while not (stalled or self.ascent.finished()) and sweeps < MOST_SWEEPS:
             stalled, sweeps = self.ascent.harden(most=sweeps), 2 * sweeps
             self.decode()
@@ -79,17 +79,12 @@ class Relaxer:
         return None
 
 
-def mplp(goal: Goal) -> Relaxer:
-    relaxer = Relaxer(without_huge_costs(goal))
-    relaxer.ascent.dual.rule = MPLP
-    relaxer.mplp()
-    return relaxer
+def mplp(goal: Goal) -> None:
+    Relaxer(without_huge_costs(goal)).mplp()
 
 
-def lp(goal: Goal) -> Relaxer:
-    relaxer = Relaxer(without_huge_costs(goal))
-    relaxer.lp()
-    return relaxer
+def lp(goal: Goal) -> None:
+    Relaxer(without_huge_costs(goal)).lp()
 
 
 def pursuit(goal: Goal) -> None:

@@ -1,10 +1,10 @@
 """``solve``: check the options, run a method, and return its checked result."""
 
 import os
-from importlib import import_module
 
 from mapopt.errors import InputError
 from mapopt.goal import Goal
+from mapopt.jit import load_module
 from mapopt.methods import METHODS
 from mapopt.model import Model, Result
 from mapopt.run import Callback, Run
@@ -34,13 +34,12 @@ def solve(
         from mapopt.certificate.solving import check_request, solve_certified
 
         check_request(method, certificate)
-    module, name = METHODS[method].split(":")
-    function = getattr(import_module(module), name)
     run = Run(model, time_limit, gap, _cores() if threads is None else threads, seed, callback)
     if certificate is not None:
         return solve_certified(run, method, certificate)
     try:
-        goal = Goal.of(run)
+        module, name = METHODS[method].split(":")
+        function, goal = getattr(load_module(module), name), Goal.of(run)
         if not goal.solved:
             function(goal)
     except KeyboardInterrupt:

@@ -76,11 +76,14 @@ class Relaxation:
         self._run.pause()
 
     @contextmanager
-    def _working(self, time_limit: float | None = None) -> Iterator[Relaxer]:
+    def _working(self, time_limit: float | None = None, long: bool = False) -> Iterator[Relaxer]:
+        """Ctrl-C ends a long step with what it has reached, and a short one as it does any Python code."""
         self._run.resume(time_limit)
         try:
             yield self._relaxer
         except KeyboardInterrupt:
+            if not long:
+                raise
             self._run.stop("interrupted")
         finally:
             self._run.pause()
@@ -98,7 +101,7 @@ class Relaxation:
 
     def converge(self, time_limit: float | None = None) -> float:
         """Drive the present relaxation to its optimum; without smoothing, to a stall. Returns the bound."""
-        with self._working(time_limit) as relaxer:
+        with self._working(time_limit, long=True) as relaxer:
             ascent = _Thorough(relaxer.goal, relaxer.ascent.dual)
             try:
                 ascent.converge(relaxer.pursuit.smoothing)
@@ -117,14 +120,12 @@ class Relaxation:
 
     def tighten(self) -> int:
         """One round of separation: add the best cuts and drop slack ones. Returns how many were added."""
-        added = 0
         with self._working() as relaxer:
-            added = relaxer.pursuit.tighten()
-        return added
+            return relaxer.pursuit.tighten()
 
     def pursue(self, time_limit: float | None = None) -> float:
         """Ascend and tighten in turn, until the bound stalls or meets a solution. Returns the bound."""
-        with self._working(time_limit) as relaxer:
+        with self._working(time_limit, long=True) as relaxer:
             relaxer.pursuit.stalls = 0
             relaxer.pursue(fixing=False)
         return self.bound

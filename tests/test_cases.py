@@ -138,11 +138,12 @@ def test_a_scope_out_of_order_and_an_exponent_are_read(method, tmp_path):
 @pytest.mark.parametrize("case", ["constant, maximised", "constant, minimised"])
 @pytest.mark.parametrize("suffix", ["opb", "uai.LG"])
 def test_saving_keeps_the_optimum_and_the_constant(case, suffix, tmp_path):
-    """A format has one sense, so it holds a model of the other sense negated."""
+    """UAI has one sense, so it holds a model of the other sense negated."""
     build, best, assignment = CASES[case]
     model, path = build(1.0), tmp_path / f"model.{suffix}"
     write(model, path)
     saved = mapopt.read(path)
+    assert saved.sense == model.sense or suffix != "opb"
     assert_right(saved, "auto", best if saved.sense == model.sense else -best, assignment)
 
 

@@ -22,6 +22,7 @@ CLOSING = 0.2  # the part of its first gap that a prover should have closed by t
 WIDE = 0.3  # unless the gap is less than this part of the cost
 CROWDED = 4  # entries for each label; with more, bitsets usually beat the dual
 COVER_WORK = 1500  # for each entry of such a graph
+FEW_CLIQUES = 16  # beside rows, the simplex takes so many as rows
 HIGHS_ROWS = 8  # so many sparse rows make a general integer program, at which HiGHS is better
 IN_SIGHT = 5  # HiGHS waits for a tree that seems to need only this many times the work so far
 
@@ -33,11 +34,10 @@ class Portfolio:
         self.goal, self.schedule, self.incumbents = goal, Schedule(goal), Incumbents(goal)
         graph, add = goal.graph, self.schedule.add
         size = self._size = graph.size
-        bounding, general = Bounding(self.schedule, self.incumbents, solve_core), _is_general_program(graph)
-        prover: Prover | None
+        bounding, general = Bounding(self.schedule, self.incumbents, solve_core), is_general_program(graph)
         if general and solve_core:
             add(self._highs(bounding), delay=5 * MILLISECOND + 200 * size)
-        elif not graph.cliques and (prover := linear.knapsack_prover(graph) or linear.simplex_prover(graph)):
+        elif prover := _linear_prover(goal):
             add(self._proving(prover))  # these find their own solutions
             add(self._patiently(self._walking()), delay=LONG_RUN + 100 * size, share=MINOR**2)
             return
@@ -109,6 +109,13 @@ class Portfolio:
         highs(self.goal)
 
 
-def _is_general_program(graph: Graph) -> bool:
+def _linear_prover(goal: Goal) -> Prover | None:
+    graph = goal.graph
+    if not graph.rows or len(graph.cliques.start) - 1 > FEW_CLIQUES:
+        return None
+    return linear.knapsack_prover(graph) or linear.simplex_prover(graph, goal.run.rng)
+
+
+def is_general_program(graph: Graph) -> bool:
     sparse = 2 * lengths(graph.rows.start) < len(graph.nodes.cost) - graph.variable_count
     return graph.kinds <= {"rows", "cliques", "choices"} and sparse.sum() >= HIGHS_ROWS

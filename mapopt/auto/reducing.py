@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from functools import partial
 
-from mapopt.auto.portfolio import Portfolio
+from mapopt.auto.portfolio import Portfolio, is_general_program
 from mapopt.factors.restriction import Restriction
 from mapopt.goal import Goal
 from mapopt.primal.incumbents import without_huge_costs
@@ -23,13 +23,17 @@ def solving(goal: Goal, core: bool = False) -> Iterator[float]:
         remaining = remaining.reduced(presolve(remaining.graph, stopped=goal.run.stopped))
         remaining = without_huge_costs(remaining)
         yield work
-        if not remaining.solved and (parts := components(remaining.graph)):
+        if not (remaining.solved or is_general_program(remaining.graph)) and (
+            parts := components(remaining.graph)
+        ):
             yield from _by_parts(remaining, parts, core)
         if remaining.solved or (remaining.cost < math.inf and goal.run.stopped()):
             return
-        remaining = yield from Portfolio(
-            remaining, None if core else partial(solving, core=True)
-        ).schedule.run()
+        portfolio = Portfolio(remaining, None if core else partial(solving, core=True))
+        smaller = yield from portfolio.schedule.run()
+        if not (smaller or remaining.solved) and remaining.cost == math.inf:  # the time ran out at once
+            portfolio.incumbents.consider(remaining.graph.nodes.cheapest())
+        remaining = smaller
 
 
 def _by_parts(whole: Goal, parts: list[Restriction], core: bool) -> Iterator[float]:

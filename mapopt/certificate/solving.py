@@ -9,7 +9,6 @@ from pathlib import Path
 from mapopt.certificate.checker import Exact, round_down
 from mapopt.certificate.writer import State, claim_for, write
 from mapopt.dual.state import Dual
-from mapopt.dual.updates import MPLP
 from mapopt.errors import InputError
 from mapopt.factors.covering import covered
 from mapopt.goal import Goal
@@ -67,7 +66,6 @@ def _relax(goal: Witness, method: str) -> None:
     elif method == "lp":
         relaxer.lp()
     else:
-        relaxer.ascent.dual.rule = MPLP
         relaxer.mplp()
 
 

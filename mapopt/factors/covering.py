@@ -7,7 +7,6 @@ each label, which finds the large cliques that a bound needs, and then more unti
 from collections.abc import Callable
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
 from mapopt.arrays import Ints, Mask, Offsets, ints, lengths, starts
@@ -15,7 +14,7 @@ from mapopt.bits import Words, contains, count_common, discard, empty_sets, inse
 from mapopt.factors.cliques import Cliques
 from mapopt.factors.graph import Graph
 from mapopt.factors.nodes import NONE, Nodes
-from mapopt.jit import helper, inline, kernel
+from mapopt.jit import helper, inline, kernel, view
 
 SPARE_ENTRIES = 20_000_000  # what long cliques may add to a conflict graph: 80 MB
 SHORT_CLIQUE = 4  # up to this length, a clique's pairs take about as much room as the clique
@@ -39,7 +38,7 @@ class Adjacency(NamedTuple):
         return matrix
 
 
-@numba.njit(inline="always")  # only a function that numba itself inlines can return a view
+@view
 def neighbours(graph: Adjacency, node: int) -> Ints:
     return graph.neighbour[graph.start[node] : graph.start[node + 1]]
 
@@ -307,3 +306,31 @@ def covered(graph: Graph, stopped: Callable[[], bool] = lambda: False) -> Graph:
     return (
         graph._replace(cliques=clique_cover(graph.cliques, graph.nodes, stopped)) if graph.cliques else graph
     )
+
+
+def breadth_first(graph: Adjacency, seeds: Ints) -> tuple[Ints, Ints]:
+    """The seeds in breadth-first order among themselves, and the number of the piece that each is in."""
+    waiting, order, piece = (
+        np.zeros(len(graph.start) - 1, np.bool_),
+        np.empty_like(seeds),
+        np.empty_like(seeds),
+    )
+    waiting[seeds] = True
+    _flood(graph, waiting, seeds, order, piece)
+    return order, piece
+
+
+@kernel
+def _flood(ties: Adjacency, waiting: Mask, seeds: Ints, order: Ints, piece: Ints) -> None:
+    done = found = 0
+    for number, seed in enumerate(seeds):
+        if waiting[seed]:
+            waiting[seed], order[found] = False, seed
+            found += 1
+        while done < found:
+            node, piece[done] = order[done], number
+            done += 1
+            for other in ties.neighbour[ties.start[node] : ties.start[node + 1]]:
+                if waiting[other]:
+                    waiting[other], order[found] = False, other
+                    found += 1

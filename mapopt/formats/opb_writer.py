@@ -137,19 +137,16 @@ def _row_lines(rows: Constraints, binaries: _Binaries) -> list[str]:
 
 
 def write_opb(model: Model, path: AnyPath, seed: int | None = None) -> None:
-    """Write a pairwise model with whole numbers as OPB. A ``seed`` shuffles the variables and the rows.
-
-    OPB minimises, so the objective of a model that maximises is negated.
-    """
+    """Write a pairwise model with whole numbers as OPB. A ``seed`` shuffles the variables and the rows."""
     content, random = model.content(), None if seed is None else np.random.default_rng(seed)
     terms, binaries = join([content.terms, _table_terms(content)], NO_TERMS), _binaries(content, random)
     finite = np.isfinite(terms.weight)
     lines = _row_lines(_rows(content, np.column_stack([terms.first, terms.second])[~finite]), binaries)
     if random is not None:
         random.shuffle(lines)
-    costs = terms._replace(weight=np.where(finite, terms.weight, 0) * (1 if model.sense == "min" else -1))
+    costs = terms._replace(weight=np.where(finite, terms.weight, 0))
     (monomials,), (constant,) = _polynomials(np.array([0, len(finite)]), costs, binaries)
     if constant:  # OPB has no constants, but a literal and its negation add up to 1
         monomials.append(f"{constant:+.0f} x1 {constant:+.0f} ~x1")
     header = f"* #variable= {max(binaries.number.max() + 1, 1)} #constraint= {len(lines)}"
-    save(path, "\n".join([header, f"min: {' '.join(monomials)};", *lines, ""]))
+    save(path, "\n".join([header, f"{model.sense}: {' '.join(monomials)};", *lines, ""]))

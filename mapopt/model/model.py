@@ -157,7 +157,7 @@ class Model:
 
     def _add_factors(self, factors: Factors) -> None:
         check_size(len(factors.values), MAX_ENTRIES, "table entries")
-        _refuse_repeats(factors.start, factors.scope, "a factor has the variable {} twice in its scope")
+        _refuse_repeats(factors.start, factors.scope)
         self._factors.append(factors)
 
     def _table(self, table: ArrayLike) -> Floats:
@@ -303,10 +303,10 @@ class Model:
         return f"<{type(self).__name__}: {self.sense}, {counts}>"
 
 
-def _refuse_repeats(start: Offsets, items: Ints, message: str) -> None:
+def _refuse_repeats(start: Offsets, items: Ints) -> None:
     if len(items) and lengths(start).max() > 1:
         span = np.int64(items.max()) + 1
         keys: Array = np.sort(owners(start) * span + items)
         repeated = ints(keys[1:][keys[1:] == keys[:-1]] % span)
         if len(repeated):
-            raise InputError(message.format(repeated[0]))
+            raise InputError(f"a factor has the variable {repeated[0]} twice in its scope")

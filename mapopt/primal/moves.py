@@ -13,9 +13,9 @@ from mapopt.arrays import Floats, Ints, Mask, Offsets, ints
 from mapopt.factors.choices import Choices
 from mapopt.factors.cliques import Cliques
 from mapopt.factors.nodes import NONE, Nodes
-from mapopt.jit import helper, inline
+from mapopt.jit import helper, inline, unsigned
 from mapopt.primal.layout import Layout, Lists, Tables
-from mapopt.primal.trail import Record, Trail, assign, unsigned
+from mapopt.primal.trail import Record, Trail, assign
 
 # Nanoseconds, roughly, to visit one factor and to make one move.
 FACTOR_WORK = 8

@@ -19,7 +19,7 @@ from mapopt.factors.cliques import Cliques
 from mapopt.factors.covering import Adjacency, adjacency, oversized
 from mapopt.factors.graph import Graph
 from mapopt.factors.nodes import NONE
-from mapopt.jit import inline, kernel
+from mapopt.jit import inline, kernel, unsigned
 from mapopt.primal import plateaus
 from mapopt.primal.elite import Elite
 from mapopt.primal.layout import tempered, typical
@@ -33,7 +33,6 @@ from mapopt.primal.trail import (
     heated,
     keep_as_best,
     uniform,
-    unsigned,
 )
 from mapopt.primal.walker import (
     CALL_WORK,

@@ -8,9 +8,8 @@ import numpy as np
 
 from mapopt.arrays import Ints, Mask, ints, lengths, offsets
 from mapopt.factors.cliques import NO_CLIQUES, Cliques
-from mapopt.factors.covering import Adjacency, adjacency
+from mapopt.factors.covering import Adjacency, adjacency, breadth_first
 from mapopt.factors.graph import Graph
-from mapopt.jit import kernel
 from mapopt.model.storage import join
 
 MOST_DEGREE = 40  # on average; in a denser graph the difference is nearly always one piece
@@ -32,23 +31,4 @@ def sparse_ties(graph: Graph) -> Adjacency | None:
 
 def pieces(ties: Adjacency, differing: Mask) -> tuple[Ints, Ints]:
     """The differing nodes, one piece after another, and the number of the piece that each is in."""
-    seeds = ints(np.flatnonzero(differing))
-    order, piece = np.empty_like(seeds), np.empty_like(seeds)
-    _flood(ties, differing.copy(), seeds, order, piece)
-    return order, piece
-
-
-@kernel
-def _flood(ties: Adjacency, waiting: Mask, seeds: Ints, order: Ints, piece: Ints) -> None:
-    done = found = 0
-    for number, seed in enumerate(seeds):
-        if waiting[seed]:
-            waiting[seed], order[found] = False, seed
-            found += 1
-        while done < found:
-            node, piece[done] = order[done], number
-            done += 1
-            for other in ties.neighbour[ties.start[node] : ties.start[node + 1]]:
-                if waiting[other]:
-                    waiting[other], order[found] = False, other
-                    found += 1
+    return breadth_first(ties, ints(np.flatnonzero(differing)))

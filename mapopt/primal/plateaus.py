@@ -14,7 +14,7 @@ from mapopt.arrays import Ints, Offsets
 from mapopt.bits import Words
 from mapopt.factors.covering import Adjacency
 from mapopt.factors.nodes import NONE
-from mapopt.jit import inline, kernel, unsigned
+from mapopt.jit import copy, inline, kernel, unsigned
 from mapopt.primal.trail import Record, uniform
 
 PENALISED = 0.75  # penalties fade at the pace that leaves this part of the vertices with one
@@ -58,16 +58,10 @@ def climb(state: Plateaus, scalars: np.ndarray, until: int) -> None:
             move = _least_penalised(state, now, 0)
             if move == NONE and size > state.counters[LARGEST]:
                 state.counters[LARGEST] = size
-                _copy(inside, state.sets[3])
+                copy(state.sets[3], inside)
             if move == NONE and bits.count_common(inside, summit):
                 move = _least_penalised(state, now, 1)
         _penalise(state)
-
-
-@inline
-def _copy(source: Words, target: Words) -> None:
-    for word in range(len(source)):
-        target[word] = source[word]
 
 
 @inline
@@ -84,7 +78,7 @@ def _push(state: Plateaus, vertex: int) -> int:
     bits.insert(state.sets[1], vertex)
     _count(state, vertex, np.uint64(0))
     if growth:
-        _copy(inside, state.sets[2])
+        copy(state.sets[2], inside)
     return growth
 
 

@@ -14,10 +14,10 @@ import numpy as np
 
 from mapopt.arrays import Array, Floats, Ints, Offsets
 from mapopt.factors.nodes import NONE, Nodes
-from mapopt.jit import inline, kernel
+from mapopt.jit import inline, kernel, unsigned
 from mapopt.primal.layout import Layout, Lists
 from mapopt.primal.moves import Loads, State, enter_labels, move, row_change, weigh
-from mapopt.primal.trail import WALK_FIELDS, Record, Trail, heated, keep_as_best, uniform, unsigned
+from mapopt.primal.trail import WALK_FIELDS, Record, Trail, heated, keep_as_best, uniform
 
 # What a round does. Each goes once through the core.
 FOLLOW = 0  # take the labels of ``target``; where the core has ``~variable``, that of the best solution

@@ -45,9 +45,6 @@ class Trail(NamedTuple):
         self.current[:], self.best[:], self.listed[:], now["changes"] = values, values, False, 0
 
 
-unsigned: Any = np.uint64  # numba tests a signed index for being negative, which slows an inner loop
-
-
 @inline
 def assign(trail: Trail, now: Record, position: int, value: int) -> None:
     trail.current[position] = value

@@ -5,17 +5,15 @@ from numbers import Integral, Real
 import numpy as np
 
 from mapopt.arrays import Offsets, starts
-from mapopt.errors import MAX_ENTRIES, MAX_VARIABLES, InputError, check_size
+from mapopt.errors import MAX_ENTRIES, MAX_VARIABLES, InputError, check_size, require
 
 
 def seeded(seed: int, **counts: int) -> np.random.Generator:
     """The source of random numbers for a generator, once its seed and its counts are checked."""
-    if not isinstance(seed, Integral) or seed < 0:
-        raise InputError(f"seed must be a whole number from 0, not {seed!r}")
     for name, count in counts.items():
         if not isinstance(count, Integral) or not 1 <= count <= MAX_VARIABLES:
             raise InputError(f"{name} must be a whole number from 1 to {MAX_VARIABLES:,}, not {count!r}")
-    return np.random.default_rng(seed)
+    return np.random.default_rng(require("seed", seed, int, 0))
 
 
 def check_range(high: float, **values: float) -> None:

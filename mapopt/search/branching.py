@@ -15,7 +15,7 @@ from mapopt.dual.kernels import HOT, Core, Dense, evaluate, sweep
 from mapopt.dual.updates import MPLP
 from mapopt.factors import choices, cliques, products, rows
 from mapopt.factors.nodes import NONE, Nodes, costs_of, lowest
-from mapopt.jit import helper, inline, kernel
+from mapopt.jit import copy, helper, inline, kernel
 from mapopt.lanes import decay
 
 DEPTH, ROUND, ACTIVE, VARIABLES = range(4)  # the counters; ROUND is CLOSED once the node is done with
@@ -165,7 +165,7 @@ def _branch(nodes: Nodes, tree: Tree, label: int, marginal: float, smoothed: flo
     tree.bound[level], tree.temperature[level] = tree.gauges[BOUND], tree.gauges[TEMPERATURE]
     tree.marginal[level], tree.smoothed[level], tree.active[level] = marginal, smoothed, tree.counters[ACTIVE]
     slot = level % (len(tree.saved) - 1) if level else len(tree.saved) - 1
-    _copy(tree.vector, tree.saved[slot])
+    copy(tree.saved[slot], tree.vector)
     tree.saved_depth[slot] = level
     _decide(nodes, label, tree.taken[level])
     tree.counters[DEPTH], tree.counters[ROUND] = level + 1, 0
@@ -183,7 +183,7 @@ def _backtrack(core: Core, tree: Tree, cutoff: float) -> bool:
     tree.taken[level], tree.pending[level] = not tree.taken[level], False
     slot = level % (len(tree.saved) - 1)
     kept = level > 0 and tree.saved_depth[slot] == level  # otherwise, start from the root's state
-    _copy(tree.saved[slot if kept else -1], tree.vector)
+    copy(tree.vector, tree.saved[slot if kept else -1])
     for replayed in range(level if kept else 0, level + 1):
         _decide(core.nodes, tree.label[replayed], tree.taken[replayed])
     tree.gauges[BOUND], tree.gauges[TEMPERATURE] = tree.bound[level], tree.temperature[level]
@@ -197,9 +197,3 @@ def _decide(nodes: Nodes, label: int, taken: bool) -> None:
     for other in range(nodes.start[variable], nodes.start[variable + 1]):
         if (other == label) != taken:
             nodes.cost[other] = np.inf
-
-
-@inline
-def _copy(source: Floats, target: Floats) -> None:
-    for index in range(len(source)):
-        target[index] = source[index]

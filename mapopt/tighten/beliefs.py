@@ -135,7 +135,7 @@ class Beliefs:
     @cached_property
     def edge_start(self) -> Offsets:
         """Where each edge's table starts in ``edge_beliefs``, ``edge_marginals`` and ``entry_labels``."""
-        return starts(self.sizes[self.edges].prod(axis=1))
+        return _frozen(starts(self.sizes[self.edges].prod(axis=1)))
 
     @cached_property
     def entry_labels(self) -> tuple[Offsets, Offsets]:

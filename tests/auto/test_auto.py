@@ -32,7 +32,9 @@ def test_it_agrees_with_brute_force_at_any_scale(seed, monkeypatch):
 def structured_model(seed):
     rng = np.random.default_rng(seed)
     model = [
-        lambda: problems.random_knapsack(22, rows=2, pair_density=0.3, mixed_signs=seed % 3 == 0, seed=seed),
+        lambda: problems.random_knapsack(
+            22, rows=2, pair_density=0.3, mixed_signs=seed // 6 % 2 == 0, seed=seed
+        ),
         lambda: problems.random_facility_location(15, euclidean=False, seed=seed),
         lambda: problems.random_independent_set(50, density=0.1, weighted=True, seed=seed),
         lambda: problems.spin_glass(5, seed=seed),

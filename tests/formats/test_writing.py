@@ -48,15 +48,15 @@ def test_uai_keeps_the_best_assignment_in_either_sense(tmp_path, scores, name, s
 
 
 @pytest.mark.parametrize("seed", [None, 1, 2])
-@pytest.mark.parametrize(("sense", "sign"), [("max", -1), ("min", 1)])
-def test_opb_keeps_every_solution_and_its_value(tmp_path, scores, sense, sign, seed):
+@pytest.mark.parametrize("sense", ["min", "max"])
+def test_opb_keeps_every_solution_and_its_value(tmp_path, scores, sense, seed):
     model, a, b, colour = mixed_model(sense)
     model.add_constraint(0.5 * a + 1.5 * b[0] * colour[2] <= 1.7)
     model.add_conflicts([[0, 4]])
     model.add_implications([5], [3])
     formats.write_opb(model, tmp_path / "a.opb", seed)
     written = scores(mapopt.read(tmp_path / "a.opb"))
-    assert sorted(written.values()) == sorted(sign * value for value in scores(model).values())
+    assert sorted(written.values()) == sorted(scores(model).values())
 
 
 def test_what_a_format_cannot_hold_is_refused(tmp_path):

@@ -1,11 +1,10 @@
 import numpy as np
 import pytest
 from scipy.optimize import minimize
-from tests.test_solver import check
 
 import mapopt
 from mapopt import problems
-from tests.models import PARTS, optimum, random_model
+from tests.models import PARTS, check_result, optimum, random_model
 
 RIVALS = ["subgradient", "ad3", "cutting-plane", "qp"]
 PRECISIONS = {"subgradient": 5e-3, "ad3": 1e-6, "cutting-plane": 1e-5}
@@ -22,7 +21,9 @@ LOOSE = {
 def assert_reaches_the_lp(model, method):
     """Propagation and a proof of optimality may take the bound past the LP."""
     result, value = mapopt.solve(model, method), mapopt.Relaxation(model).exact_lp()
-    if result.status != "infeasible":
+    if result.status == "infeasible":
+        assert optimum(model) is None
+    else:
         shortfall = (value - result.bound) * (1 if model.sense == "min" else -1)
         assert shortfall <= PRECISIONS[method] * max(abs(value), 10) or result.status == "optimal"
 
@@ -33,7 +34,7 @@ def test_a_rival_stops_by_itself_with_a_valid_bound(method, seed):
     scale = [1.0, 1e-9, 1e15][seed % 3]
     model = random_model(seed, scale=scale)
     result, best = mapopt.solve(model, method), optimum(model)
-    check(model, result, best, scale)
+    check_result(model, result, best, scale)
     assert (result.objective is None) == (best is None)
 
 

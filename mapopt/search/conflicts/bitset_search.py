@@ -28,8 +28,8 @@ from mapopt.bits import (
 from mapopt.factors.covering import MATRIX_NODES
 from mapopt.factors.graph import Graph
 from mapopt.factors.restriction import restrict
-from mapopt.jit import inline, kernel
-from mapopt.search.conflicts.colouring import Colouring, absorb, copy, cover
+from mapopt.jit import copy, inline, kernel
+from mapopt.search.conflicts.colouring import Colouring, absorb, cover
 from mapopt.search.conflicts.ordering import peeling_order
 from mapopt.search.conflicts.packing import PINNED, Packing
 from mapopt.search.conflicts.pricing import best_price

@@ -14,7 +14,7 @@ import numpy as np
 from mapopt.arrays import Array, Floats, Ints
 from mapopt.bits import Words, bit, discard, empty_sets, insert, lowest, without_lowest
 from mapopt.factors.nodes import NONE
-from mapopt.jit import helper, inline
+from mapopt.jit import copy, helper, inline
 
 DENSE = 0.55  # past this share of conflicts, classes are so long that the plainest bound is the fastest
 FAILURES = 2  # nodes that propagation may fail on before the rest are given up
@@ -66,12 +66,6 @@ class Colouring(NamedTuple):
 
 
 WAITING, _POOL, _COVERED, _LIVE = range(4)
-
-
-@inline
-def copy(target: Words, source: Words) -> None:
-    for index in range(len(source)):
-        target[index] = source[index]
 
 
 @inline

@@ -9,8 +9,8 @@ import numpy as np
 
 from mapopt.arrays import Floats
 from mapopt.bits import Words, discard
-from mapopt.jit import helper, inline
-from mapopt.search.conflicts.colouring import WAITING, Colouring, copy, first_clique
+from mapopt.jit import copy, helper, inline
+from mapopt.search.conflicts.colouring import WAITING, Colouring, first_clique
 
 BISECTIONS = 7  # the bound is flat near the best price
 DISCOUNT = 0.88  # a partition overstates how much fits together, and so the price

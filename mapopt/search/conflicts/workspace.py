@@ -6,13 +6,12 @@ stay in order by appending. The edits of a trial can be undone.
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
 from mapopt.arrays import Array, Floats, Ints, Mask, lengths, starts
 from mapopt.factors.covering import Adjacency, is_listed
 from mapopt.factors.nodes import NONE
-from mapopt.jit import helper, inline, kernel
+from mapopt.jit import helper, inline, kernel, view
 from mapopt.search.conflicts.packing import FREE, Packing
 
 STAGES = 5  # worklists; a node moves to the next when the rules of one fail on it
@@ -113,7 +112,7 @@ def crowded(space: Workspace) -> bool:
     )
 
 
-@numba.njit(inline="always")  # only a function that numba itself inlines can return a view
+@view
 def listed(space: Workspace, node: int) -> Ints:
     """The node's neighbours in order, among which may be removed ones."""
     return space.pool[space.nodes[node].first : space.nodes[node].first + space.nodes[node].length]

@@ -4,27 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mapopt.arrays import Array, Floats, Ints, Mask, Offsets, ints, starts
+from mapopt.arrays import Array, Floats, Ints, Mask, Offsets
+from mapopt.factors.covering import Adjacency, breadth_first
 from mapopt.jit import helper, inline, kernel
-from mapopt.model.storage import Factors
-from mapopt.search.elimination.tabulation import pairs_within
 
 MAX_NEIGHBOURS = 64  # a variable with more is never the next to go, so its fill is not counted
-
-
-class Adjacency(NamedTuple):
-    """The variables that share a table with each variable."""
-
-    start: Offsets
-    neighbour: Ints
-
-    @staticmethod
-    def of(factors: Factors, count: int) -> "Adjacency":
-        first, second = (factors.scope[end].astype(np.int64) for end in pairs_within(factors.start))
-        keys = np.concatenate([first * count + second, second * count + first])
-        keys = np.sort(keys[np.tile(first != second, 2)])
-        variable, neighbour = np.divmod(keys[np.diff(keys, prepend=-1) > 0], count)
-        return Adjacency(starts(np.bincount(variable, minlength=count)), ints(neighbour))
 
 
 class _Filling(NamedTuple):
@@ -40,25 +24,8 @@ def sweep_order(adjacency: Adjacency) -> Ints:
     """Breadth first from a far corner, which an earlier pass finds, and then backwards."""
     order = np.arange(len(adjacency.start) - 1, dtype=np.int32)
     for _ in range(2):
-        seeds = order.copy()
-        _breadth_first(adjacency, seeds, np.zeros(len(order), np.bool_), order)
-        order = order[::-1].copy()
+        order = breadth_first(adjacency, order)[0][::-1].copy()
     return order
-
-
-@kernel
-def _breadth_first(adjacency: Adjacency, seeds: Ints, reached: Mask, order: Ints) -> None:
-    front = back = 0
-    for seed in seeds:
-        if not reached[seed]:
-            reached[seed], order[back], back = True, seed, back + 1
-        while front < back:
-            for other in adjacency.neighbour[
-                adjacency.start[order[front]] : adjacency.start[order[front] + 1]
-            ]:
-                if not reached[other]:
-                    reached[other], order[back], back = True, other, back + 1
-            front += 1
 
 
 def min_fill_order(adjacency: Adjacency, bits: Floats, bias: Floats, max_bits: float) -> Ints | None:

@@ -6,11 +6,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mapopt.arrays import Floats, Ints, lengths
+from mapopt.arrays import Floats, Ints, lengths, offsets
+from mapopt.factors import covering
+from mapopt.factors.cliques import Cliques
 from mapopt.factors.graph import Graph
 from mapopt.model.storage import Factors
 from mapopt.search.elimination.buckets import SLICE, STEP_WORK, Buckets
-from mapopt.search.elimination.orders import Adjacency, min_fill_order, sweep_order
+from mapopt.search.elimination.orders import min_fill_order, sweep_order
 from mapopt.search.elimination.plan import MAX_LABELS, Plan, plan_order
 from mapopt.search.elimination.tabulation import MAX_ARITY, tabulate
 
@@ -93,7 +95,7 @@ def _work(graph: Graph, plan: Plan) -> int:
 def _plans(graph: Graph, factors: Factors, limit: int) -> Iterator[Plan | None]:
     """Plans for a sweep, for minimum fill, and then, if that is promising, for its variations."""
     sizes, count = graph.nodes.sizes, graph.variable_count
-    adjacency = Adjacency.of(factors, count)
+    adjacency = covering.adjacency(Cliques(offsets(factors.start), factors.scope), count)
     sweep = plan_order(sizes, factors, sweep_order(adjacency), limit)
     yield sweep
     if count > MAX_FILLED:

@@ -13,8 +13,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from mapopt.arrays import Floats, Ints, Mask
-from mapopt.factors.graph import Graph
-from mapopt.search.linear.branching import Branching, fits
+from mapopt.search.linear.branching import Branching
 from mapopt.search.linear.program import Program
 
 FIRST_SIZE = 20  # variables in a core, beyond one for every two rows: solved in a fraction of a millisecond
@@ -99,8 +98,3 @@ class CoreSearch:
         growth = 2.0 if core.work_done < self._effort / 16 else 0.5 if core.bound == math.inf else -1.0
         self._size = min(max(self._size + growth, 1.0), len(free))
         self._effort = min(MAX_EFFORT, EFFORT_GROWTH * self._effort)
-
-
-def core_search(graph: Graph, rng: np.random.Generator) -> CoreSearch | None:
-    """The search of cores, for the graphs that ``simplex_prover`` takes."""
-    return CoreSearch(Program.of(graph), rng) if fits(graph) else None

@@ -18,14 +18,15 @@ import numpy as np
 from mapopt.arrays import Floats, Ints
 from mapopt.factors.graph import EPSILON
 from mapopt.jit import helper, inline
-from mapopt.search.linear.lanes import LANES, add_scaled, add_squares, copy, dot
+from mapopt.lanes import WIDTH
 from mapopt.search.linear.program import Program
+from mapopt.search.linear.vectors import add_scaled, add_squares, copy, dot
 
 # Lines of the header: the basic variables' values, bounds and names; the cost and activities of the
 # settled variables; and the rows' limits.
 VALUE, LOW, HIGH, BASIC, SETTLED, LOWER, UPPER, HEADER = range(8)
 # The last slots of a column: its variable, +1 or -1 as that may rise or fall, and its bounds.
-NAME, WAY, FLOOR, CEILING = range(-LANES, 0)
+NAME, WAY, FLOOR, CEILING = range(-WIDTH, 0)
 GONE = -1  # the name of a basic variable that has been settled
 
 FEASIBLE = 1e-9  # a smaller violation is rounding error, as rows are scaled to weights of about 1
@@ -50,7 +51,7 @@ class System(NamedTuple):
 def set_up(program: Program) -> tuple[System, Floats]:
     """The system, and the tableau in which the rows are basic and each variable is at its cheaper bound."""
     rows, count = program.matrix.shape
-    width = (rows + LANES) // LANES * LANES
+    width = (rows + WIDTH) // WIDTH * WIDTH
     scale = np.ldexp(1.0, -np.frexp(np.abs(program.matrix).max(axis=1, initial=0.0))[1])  # loses no digit
     matrix, slots = program.matrix * scale[:, np.newaxis], slice(1, rows + 1)
     columns, magnitude = np.zeros((count, width)), np.zeros(width)
@@ -58,7 +59,7 @@ def set_up(program: Program) -> tuple[System, Floats]:
     least, most = np.minimum(matrix, 0.0).sum(axis=1), np.maximum(matrix, 0.0).sum(axis=1)
     magnitude[slots] = EPSILON * (8 + rows + 2 * count**0.5) * (most - least)
 
-    tableau, taken = np.zeros((HEADER + count, width + LANES)), program.cost < 0
+    tableau, taken = np.zeros((HEADER + count, width + WIDTH)), program.cost < 0
     tableau[VALUE, :width] = taken @ columns
     tableau[VALUE, 0] += program.constant
     tableau[SETTLED, 0] = program.constant
@@ -83,7 +84,7 @@ def set_up(program: Program) -> tuple[System, Floats]:
 def flip(tableau: Floats, line: int) -> None:
     """Move a nonbasic variable to its other bound."""
     column = tableau[line]
-    add_scaled(tableau[VALUE], column, column[WAY] * (column[CEILING] - column[FLOOR]), len(column) - LANES)
+    add_scaled(tableau[VALUE], column, column[WAY] * (column[CEILING] - column[FLOOR]), len(column) - WIDTH)
     column[WAY] = -column[WAY]
 
 
@@ -157,7 +158,7 @@ def entering_column(system: System, tableau: Floats, slot: int, room: float) -> 
 @inline
 def pivot(tableau: Floats, slot: int, line: int) -> int:
     """Exchange a violated basic variable for a column. Returns how many lines remain."""
-    entering, width = tableau[line], tableau.shape[1] - LANES
+    entering, width = tableau[line], tableau.shape[1] - WIDTH
     low, high, inverse = tableau[LOW, slot], tableau[HIGH, slot], 1.0 / entering[slot]
     rising = tableau[VALUE, slot] < low
     change = ((low if rising else high) - tableau[VALUE, slot]) * inverse

@@ -6,7 +6,7 @@ import numpy as np
 
 from mapopt.arrays import Floats, Ints, Offsets
 from mapopt.jit import helper, inline, kernel
-from mapopt.search.linear.lanes import LANES, add_scaled, copy
+from mapopt.lanes import WIDTH
 from mapopt.search.linear.tableau import (
     BASIC,
     GONE,
@@ -28,6 +28,7 @@ from mapopt.search.linear.tableau import (
     pivot,
     safe_bound,
 )
+from mapopt.search.linear.vectors import add_scaled, copy
 
 WHOLE = 1e-7  # a value this near a whole number is not branched on
 PIVOTS_PER_ROW = 30  # at one node; more means cycling, and branching goes on from any multipliers
@@ -55,7 +56,7 @@ class Tree(NamedTuple):
 def _settle(system: System, tree: Tree, tableau: Floats, name: int, value: int) -> None:
     tree.values[name] = value
     if value:
-        add_scaled(tableau[SETTLED], system.columns[name], 1.0, tableau.shape[1] - LANES)
+        add_scaled(tableau[SETTLED], system.columns[name], 1.0, tableau.shape[1] - WIDTH)
 
 
 @inline

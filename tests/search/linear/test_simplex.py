@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from mapopt import problems
-from mapopt.search.linear import branching, core_search, simplex, simplex_prover
+from mapopt.search.linear import branching, simplex, simplex_prover
 from mapopt.search.linear.branching import Branching
+from mapopt.search.linear.cores import CoreSearch
 from mapopt.search.linear.program import Program
 from mapopt.search.linear.tableau import HEADER
 from tests.models import random_graph
@@ -64,7 +65,7 @@ def improvements(graph, search, calls):
 def test_cores_reach_the_optimum_by_ever_better_solutions():
     for seed in range(3):
         graph = multiple_knapsack(seed, 45, 3)
-        search = core_search(graph, np.random.default_rng(seed))
+        search = CoreSearch(Program.of(graph), np.random.default_rng(seed))
         costs = [graph.cost(labels) for labels in improvements(graph, search, 150)]
         assert (np.diff(costs) < 0).all()
         check_proof(graph, simplex_prover(graph), costs[-1], step=1.0)
@@ -73,14 +74,14 @@ def test_cores_reach_the_optimum_by_ever_better_solutions():
 def test_cores_return_only_feasible_solutions():
     for seed in range(100):
         graph = mixed_program(seed)
-        search = core_search(graph, np.random.default_rng(seed))
+        search = CoreSearch(Program.of(graph), np.random.default_rng(seed))
         assert all(graph.cost(labels) < np.inf for labels in improvements(graph, search, 3))
 
 
 def test_cores_go_on_from_a_suggestion():
     graph = multiple_knapsack(0, 120, 5)
-    good = improvements(graph, core_search(graph, np.random.default_rng(0)), 30)[-1]
-    search = core_search(graph, np.random.default_rng(1))
+    good = improvements(graph, CoreSearch(Program.of(graph), np.random.default_rng(0)), 30)[-1]
+    search = CoreSearch(Program.of(graph), np.random.default_rng(1))
     search.suggest(good)
     assert search.cost == graph.cost(good)
     assert all(graph.cost(labels) < graph.cost(good) for labels in improvements(graph, search, 10))
@@ -88,4 +89,3 @@ def test_cores_go_on_from_a_suggestion():
 
 def test_other_structures_are_declined():
     assert simplex_prover(random_graph(0, ["terms", "rows"], binary=True)) is None
-    assert core_search(multiple_knapsack(0, 5, branching.MAX_ROWS + 1), np.random.default_rng(0)) is None
