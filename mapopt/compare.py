@@ -35,12 +35,18 @@ class Entry(NamedTuple):
         """The baseline's time over this method's. None unless one of them proved."""
         if self.baseline is None or self.relation is None or not self.result.seconds:
             return None
-        return self.baseline.seconds / self.result.seconds
+        return _seconds(self.baseline) / _seconds(self.result)
 
     def to_dict(self) -> dict[str, Any]:
-        names = "method status objective bound gap sense stop_reason seconds highs_seconds"
+        names = "method status objective bound gap sense stop_reason"
         fields = {name: getattr(self.result, name) for name in names.split()}
+        fields |= {"seconds": _seconds(self.result), "highs_seconds": self.result.highs_seconds}
         return fields | {"speedup": self.speedup, "speedup_relation": self.relation}
+
+
+def _seconds(result: Result) -> float:
+    """Building HiGHS's input and starting its process are our doing, and do not count against it."""
+    return (result.highs_seconds if result.method.startswith(BASELINE) else 0.0) or result.seconds
 
 
 def compare(

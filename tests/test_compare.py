@@ -19,7 +19,8 @@ from mapopt.highs import highs
 )
 def test_a_speedup_says_which_sides_proved(own, baseline, expected):
     entry = Entry(
-        SimpleNamespace(stop_reason=own, seconds=2), SimpleNamespace(stop_reason=baseline, seconds=8)
+        SimpleNamespace(method="auto", stop_reason=own, seconds=2),
+        SimpleNamespace(method="highs", stop_reason=baseline, seconds=9, highs_seconds=8),
     )
     assert (entry.relation, entry.speedup) == expected
 

@@ -1,14 +1,22 @@
 """``auto``: an exact, anytime solver. It presolves, splits, and then lets strategies take turns."""
 
-from mapopt.auto.bounding import LARGE
 from mapopt.auto.reducing import solving
 from mapopt.dual.ascent import Ascent
 from mapopt.goal import Goal
+from mapopt.primal.incumbents import Incumbents
+
+HUGE = 10_000_000  # entries; presolve then takes seconds, and a time limit should still find an answer
 
 
 def auto(goal: Goal) -> None:
     goal.run.rounds_bound = True
-    if goal.graph.size > LARGE:  # presolve can take a while, and a time limit should find a bound
-        Ascent(goal).harden(most=1)
+    if goal.graph.size > HUGE:
+        _first_answer(goal)
     for _ in solving(goal):
         pass
+
+
+def _first_answer(goal: Goal) -> None:
+    ascent = Ascent(goal)
+    ascent.harden(most=1)
+    Incumbents(goal).decode(ascent.dual)
