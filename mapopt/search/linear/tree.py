@@ -135,7 +135,7 @@ def _branch(system: System, tree: Tree, waiting: Floats, slot: int, line: int) -
     depth = tree.counts[DEPTH]
     first = tree.start[depth] + len(waiting)
     current = tree.lines[first : first + len(waiting)]
-    copy(current[0], waiting[0], waiting.size)
+    copy(current, waiting, waiting.size)
     name = int(waiting[BASIC, slot] if slot else waiting[line, NAME])
     if slot == 0:
         value = int(waiting[line, WAY] < 0)
