@@ -25,7 +25,9 @@ def measure(instance: Instance, limit: float, own_limit: float) -> list[object] 
     result = mapopt.solve(model, "lp", time_limit=own_limit, threads=1)
     value, sign = exact.bound if finished else result.bound, 1 if model.sense == "min" else -1
     behind = [
-        (point.seconds, sign * (value - point.bound) / abs(value)) for point in result.trace if point.bound
+        (point.seconds, sign * (value - point.bound) / (abs(value) or 1))
+        for point in result.trace
+        if point.bound is not None
     ]
     seconds = next((seconds for seconds, distance in behind if distance <= NEAR), math.inf)
     over = "" if finished else "over "

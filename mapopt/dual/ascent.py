@@ -27,6 +27,7 @@ BLIND_GAP = 0.01  # of the bound: stands in for the gap until there is a solutio
 STALL = 1e-9  # a relative gain of a batch of hard sweeps that counts as none
 LP_PRECISION = 1e-6  # two annealings that end this close have reached the LP
 PATIENT = 1e-6  # unless there are several rows, whose ridges show only to less haste than this
+HEAD_START = 60  # hard sweeps
 LEAST_HASTE = 1e-10
 
 
@@ -148,9 +149,12 @@ class Ascent:
     def converging(self) -> Iterator[None]:
         """Reach the LP: anneal again and again, ever more slowly, until that gains nothing."""
         haste, patient = HASTE, PATIENT if len(self.dual.parts.multiplier) > 1 else HASTE
+        if self.dual.graph.pairs and not self.dual.graph.links:  # far cheaper, and often nearly enough
+            self.harden(most=HEAD_START)
         while haste >= LEAST_HASTE and not self.finished():
             before = self.best
-            self.anneal(self.hot, haste, precision=max(haste / 100, LP_PRECISION / 10))
+            start = self.hot * (COOLING**2 if haste == HASTE else 1)  # the first pass is to be quick
+            self.anneal(start, haste, precision=max(haste / 100, LP_PRECISION / 10))
             self.harden(most=2 * BATCH)
             yield
             if self.best - before <= self._negligible(LP_PRECISION) and haste < patient:
