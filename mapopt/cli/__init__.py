@@ -15,13 +15,7 @@ from mapopt.cli.solving import add_solving_commands
 from mapopt.cli.terminal import announcing_compilation, plain
 from mapopt.cli.verifying import verify
 from mapopt.errors import InputError
-
-PROBLEMS = {
-    "knapsack": "Choose the most valuable items within capacities.",
-    "facility-location": "Open facilities, and serve each customer from one.",
-    "independent-set": "Find the heaviest set of nodes with no edge among them.",
-    "clique": "Find the heaviest set of nodes that are all joined.",
-}
+from mapopt.named import PROBLEMS
 
 
 def _print_version(wanted: bool) -> None:
@@ -50,7 +44,7 @@ def _compile() -> None:
 def _app() -> typer.Typer:
     app = new_app()
     app.callback()(_root)
-    add_solving_commands(app, PROBLEMS)
+    add_solving_commands(app, {name: problem.summary for name, problem in PROBLEMS.items()})
     app.command()(compare)
     app.command()(verify)
     app.command(add_help_option=False, context_settings={"ignore_unknown_options": True})(generate)

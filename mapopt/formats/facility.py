@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from mapopt.errors import MAX_VARIABLES
+from mapopt.formats.named import Files, single
 from mapopt.formats.tokens import Tokens, spell
 from mapopt.problems.facilities import FacilityLocation
 
@@ -65,3 +66,10 @@ def text(problem: FacilityLocation) -> str:
     customers, facilities = problem.service_costs.shape
     rows = np.column_stack([np.arange(1, facilities + 1), problem.opening_costs, problem.service_costs.T])
     return "\n".join(["FILE: facility-location", f"{facilities} {customers} 0", *map(spell, rows), ""])
+
+
+def _written(problem: FacilityLocation) -> tuple[str, FacilityLocation]:
+    return text(problem), FacilityLocation(problem.opening_costs, problem.service_costs)
+
+
+FILES = {"facility-location": Files(FacilityLocation, LAYOUTS, single(read), _written)}

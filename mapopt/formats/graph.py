@@ -6,9 +6,11 @@ import numpy as np
 
 from mapopt.arrays import Array, Ints, ints, lengths, spans
 from mapopt.errors import MAX_ENTRIES, MAX_MAGNITUDE, MAX_VARIABLES, InputError
+from mapopt.formats.named import Files, single
 from mapopt.formats.scanner import NUMBER, roles
 from mapopt.formats.tokens import Tokens, spell
 from mapopt.model.numbers import EXACT
+from mapopt.problems import Clique, IndependentSet
 from mapopt.problems.graphs import Graph
 
 _DIMACS_COMMENT = b"cC"
@@ -171,3 +173,11 @@ def text(graph: Graph) -> str:
     if (graph.weights != 1).any():
         lines += [f"n {node} {weight}" for node, weight in enumerate(spell(graph.weights).split(), 1)]
     return "\n".join([*lines, *(f"e {one} {other}" for one, other in (graph.edges + 1).tolist()), ""])
+
+
+def _files(kind: type[IndependentSet | Clique]) -> Files:
+    reader = single(lambda *file: kind(read(*file)))
+    return Files(kind, list(LAYOUTS), reader, lambda problem: (text(problem.graph), kind(problem.graph)))
+
+
+FILES = {"independent-set": _files(IndependentSet), "clique": _files(Clique)}

@@ -10,6 +10,7 @@ import numpy as np
 
 from mapopt.arrays import Floats, ints, starts
 from mapopt.errors import MAX_ENTRIES, MAX_VARIABLES, InputError
+from mapopt.formats.named import Files
 from mapopt.formats.tokens import Tokens, pick, spell
 from mapopt.problems.knapsacks import Knapsack, Pairs, distinct_pairs
 
@@ -170,3 +171,10 @@ def text(problem: Knapsack) -> str:
         header = f"{count} {len(terms)} float" + f" {len(weights)}" * (len(weights) > 1)
         lines = [header, *map(spell, terms), *map(spell, weights), spell(capacity)]
     return "\n".join(lines) + "\n"
+
+
+def _written(problem: Knapsack) -> tuple[str, Knapsack]:
+    return text(problem), Knapsack(problem.values, problem.weights, problem.capacity, problem.pairs)
+
+
+FILES = {"knapsack": Files(Knapsack, list(LAYOUTS), read, _written)}

@@ -4,37 +4,13 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from numbers import Integral
-from typing import NamedTuple
 
 from mapopt.errors import InputError
-from mapopt.formats import facility, graph, knapsack, mip, opb, uai, wcsp
+from mapopt.formats import mip, opb, uai, wcsp
 from mapopt.formats.files import AnyPath, load, suffix
+from mapopt.formats.named import files_of, readable
 from mapopt.formats.tokens import pick
 from mapopt.model import Model
-from mapopt.problems import Clique, IndependentSet
-
-
-class Problem(NamedTuple):
-    """A named problem's layouts, and its reader, which gets the bytes, the allowed layouts and the index."""
-
-    layouts: list[str]
-    read: Callable[[bytes, list[str], int | None], Model]
-
-
-def _single(read: Callable[[bytes, list[str]], Model]) -> Callable[[bytes, list[str], int | None], Model]:
-    def checked(data: bytes, layouts: list[str], index: int | None) -> Model:
-        pick(index, 1)
-        return read(data, layouts)
-
-    return checked
-
-
-PROBLEMS = {
-    "knapsack": Problem(list(knapsack.LAYOUTS), knapsack.read),
-    "facility-location": Problem(facility.LAYOUTS, _single(facility.read)),
-    "independent-set": Problem(list(graph.LAYOUTS), _single(lambda *file: IndependentSet(graph.read(*file)))),
-    "clique": Problem(list(graph.LAYOUTS), _single(lambda *file: Clique(graph.read(*file)))),
-}
 
 # The readers of general models get the bytes and the sense.
 MODELS: dict[str, Callable[[bytes, str | None], Model]] = {
@@ -72,9 +48,11 @@ def _named(format: str, names: list[str]) -> list[str]:
 
 
 def _problem_of(format: str) -> str:
-    owners = [name for name, problem in PROBLEMS.items() if _named(format, problem.layouts)]
+    owners = [name for name in readable() if _named(format, files_of(name).layouts)]
     if not owners:
-        known = dict.fromkeys([*MODELS, *(name for problem in PROBLEMS.values() for name in problem.layouts)])
+        known = dict.fromkeys(
+            [*MODELS, *(name for problem in readable() for name in files_of(problem).layouts)]
+        )
         raise InputError(f"there is no format {format!r}; the formats are {', '.join(known)}")
     if len(owners) > 1:
         raise InputError(f"a file in the format {format} needs a problem: {' or '.join(owners)}")
@@ -82,9 +60,9 @@ def _problem_of(format: str) -> str:
 
 
 def _read_problem(data: bytes, name: str, format: str | None, index: int | None) -> Model:
-    problem = PROBLEMS.get(name.lower().replace("_", "-"))
-    if problem is None:
-        raise InputError(f"there is no problem {name!r}; the problems are {', '.join(PROBLEMS)}")
+    if (key := name.lower().replace("_", "-")) not in readable():
+        raise InputError(f"there is no problem {name!r}; the problems are {', '.join(readable())}")
+    problem = files_of(key)
     layouts = problem.layouts if format is None else _named(format, problem.layouts)
     if not layouts:
         raise InputError(f"{name} has no format {format!r}; its formats are {', '.join(problem.layouts)}")
@@ -97,7 +75,7 @@ def _model_format(data: bytes, path: AnyPath) -> str:
     for name, opening in _OPENINGS.items():
         if re.search(opening, data[:_OPENING_BYTES], re.IGNORECASE | re.MULTILINE):
             return name
-    formats, problems = ", ".join(MODELS).upper(), ", ".join(PROBLEMS)
+    formats, problems = ", ".join(MODELS).upper(), ", ".join(readable())
     raise InputError(f"this is not a general model ({formats}); name its format, or its problem: {problems}")
 
 

@@ -1,22 +1,17 @@
 """From a model to a file that ``read`` reads back."""
 
 from mapopt.errors import InputError
-from mapopt.formats import facility, graph, knapsack, uai
+from mapopt.formats import uai
 from mapopt.formats.files import AnyPath, save, suffix
+from mapopt.formats.named import files_of, readable
 from mapopt.formats.opb_writer import write_opb
 from mapopt.model import Model
-from mapopt.problems import Clique, FacilityLocation, IndependentSet, Knapsack
 
 
 def _own_format(model: Model) -> tuple[str, Model] | None:
     """A named problem's text, and the model that this text stands for."""
-    if isinstance(model, Knapsack):
-        return knapsack.text(model), Knapsack(model.values, model.weights, model.capacity, model.pairs)
-    if isinstance(model, FacilityLocation):
-        return facility.text(model), FacilityLocation(model.opening_costs, model.service_costs)
-    if isinstance(model, IndependentSet | Clique):
-        return graph.text(model.graph), type(model)(model.graph)
-    return None
+    files = next((files for files in map(files_of, readable()) if type(model) is files.kind), None)
+    return files.text(model) if files and files.text else None
 
 
 def _sizes(model: Model) -> list[int]:

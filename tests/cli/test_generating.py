@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 import mapopt
-from mapopt.cli import PROBLEMS
+from mapopt.named import PROBLEMS
 from mapopt.problems import GENERATORS
 
 

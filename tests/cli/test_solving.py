@@ -9,15 +9,10 @@ from pathlib import Path
 import pytest
 
 import mapopt
-from mapopt import cli
-from mapopt.formats import reading, write
+from mapopt.formats import write
 from mapopt.model import Trace
 
 KNAPSACK = "knapsack problems/knapsack.txt --method highs"
-
-
-def test_every_problem_has_a_command():
-    assert list(cli.PROBLEMS) == list(reading.PROBLEMS)
 
 
 def test_the_summary_the_json_and_the_files_agree_with_the_library(run, root):

@@ -5,7 +5,7 @@ import pytest
 
 import mapopt
 from mapopt import InputError, formats, problems
-from mapopt.formats.reading import PROBLEMS
+from mapopt.named import PROBLEMS
 
 SAMPLES = Path(__file__).parents[2] / "problems"
 
