@@ -1,6 +1,7 @@
 """``solve``: check the options, run a method, and return its checked result."""
 
 import os
+from dataclasses import replace
 
 from mapopt.errors import InputError
 from mapopt.goal import Goal
@@ -36,7 +37,7 @@ def solve(
         check_request(method, certificate)
     run = Run(model, time_limit, gap, _cores() if threads is None else threads, seed, callback)
     if certificate is not None:
-        return solve_certified(run, method, certificate)
+        return replace(solve_certified(run, method, certificate), model=model.copy())
     try:
         module, name = METHODS[method].split(":")
         function, goal = getattr(load_module(module), name), Goal.of(run)
@@ -44,7 +45,7 @@ def solve(
             function(goal)
     except KeyboardInterrupt:
         run.stop("interrupted")
-    return run.result(method)
+    return replace(run.result(method), model=model.copy())
 
 
 def _cores() -> int:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,6 +12,9 @@ from mapopt.arrays import ints
 from mapopt.errors import MAX_ENTRIES, InputError, check_size
 from mapopt.model.numbers import numbers
 from mapopt.model.storage import ALWAYS, NO_TERMS, Terms, join
+
+if TYPE_CHECKING:
+    from mapopt.model.model import Model
 
 
 class Expression:
@@ -23,7 +26,7 @@ class Expression:
     __array_ufunc__ = None  # numpy scalars must leave `3.0 * x` and `3.0 <= x` to this class
     __hash__ = object.__hash__
 
-    def __init__(self, model: object, parts: tuple[Terms | Expression, ...]) -> None:
+    def __init__(self, model: Model, parts: tuple[Terms | Expression, ...]) -> None:
         self.model = model
         self._parts = parts
 
@@ -39,10 +42,20 @@ class Expression:
                 leaves.append(part)
         return join(leaves, NO_TERMS)
 
+    def last_label(self) -> int:
+        terms = self.terms()
+        return int(np.maximum(terms.first, terms.second).max(initial=ALWAYS))
+
+    def _home(self, other: object) -> Model:
+        """The model that has the variables of both operands."""
+        if not isinstance(other, Expression) or self.model.owns(other):
+            return self.model
+        if other.model.owns(self):
+            return other.model
+        raise InputError("an expression cannot mix the variables of two models")
+
     def _operand(self, other: object) -> Expression:
         if isinstance(other, Expression):
-            if other.model is not self.model:
-                raise InputError("an expression cannot mix the variables of two models")
             return other
         if not isinstance(other, Real | np.bool_):
             raise InputError(f"an expression takes numbers and variables, not {type(other).__name__}")
@@ -50,7 +63,7 @@ class Expression:
         return Expression(self.model, (Terms(always, always, numbers([float(other)], "coefficients")),))
 
     def __add__(self, other: Expression | float) -> Expression:
-        return Expression(self.model, (self, self._operand(other)))
+        return Expression(self._home(other), (self, self._operand(other)))
 
     def __mul__(self, other: Expression | float) -> Expression:
         left, right = self.terms(), self._operand(other).terms()
@@ -64,7 +77,7 @@ class Expression:
         if (labels[1] != ALWAYS).any():
             raise InputError("a term can multiply two variables at most; use add_factor for more")
         product = Terms(ints(labels[3]), ints(labels[2]), left.weight[i] * right.weight[j])
-        return Expression(self.model, (product,))
+        return Expression(self._home(other), (product,))
 
     __radd__ = __add__
     __rmul__ = __mul__

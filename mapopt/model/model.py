@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import copy
 import math
 import operator
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from decimal import Decimal
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -29,6 +30,8 @@ class Model:
     A table entry of ``inf`` when minimising, or ``-inf`` when maximising, is forbidden.
     """
 
+    picture: ClassVar[str | None] = None  # the module whose ``draw(model, result, axes)`` shows a solution
+
     def __init__(self, sense: str = "min") -> None:
         if sense not in ("min", "max"):
             raise InputError(f"sense must be 'min' or 'max', not {sense!r}")
@@ -43,6 +46,17 @@ class Model:
         self._groups: list[Groups] = []
         self._needs: list[Needs] = []
         self._constraints: list[Constraints] = []
+        self._ancestors: dict[Model, int] = {}  # what this is a copy of, and how many labels each had then
+
+    def copy(self) -> Self:
+        """A model to change apart from this one. The two share their data, and the variables made so far."""
+        twin = copy.copy(self)
+        vars(twin).update(
+            {key: held.copy() for key, held in vars(self).items() if type(held) in (list, dict)}
+        )
+        twin._start = self.start.copy()
+        twin._ancestors[self] = self.label_count
+        return twin
 
     # Variables
 
@@ -185,12 +199,10 @@ class Model:
         names: Sequence[str] | None = None,
     ) -> None:
         """Require ``matrix @ variables <relation> limits``, for binaries and a dense or sparse matrix."""
-        if variables.model is not self:
-            raise InputError("these variables belong to another model")
         shape, row, column, weight = nonzeros(matrix, "coefficients")
         if shape[1] != len(variables):
             raise InputError(f"{len(variables)} variables need as many columns, not {shape[1]}")
-        terms = node_terms(variables.sum().terms().first[column], weight)
+        terms = node_terms(self._own(variables.sum()).terms().first[column], weight)
         self._add_rows(starts(np.bincount(row, minlength=shape[0])), terms, relation, limits, names)
 
     def add_rows(
@@ -262,8 +274,15 @@ class Model:
     def _label_numbers(self, labels: ArrayLike) -> Ints:
         return indices(labels, self.label_count, "labels").ravel()
 
+    def owns(self, expression: Expression) -> bool:
+        """Whether the expression is over this model's variables, which a copy has from its original."""
+        shared = self._ancestors.get(expression.model)
+        if shared is None or shared == expression.model.label_count:
+            return shared is not None or expression.model is self
+        return expression.last_label() < shared
+
     def _own(self, expression: Any) -> Any:
-        if expression.model is not self:
+        if not self.owns(expression):
             raise InputError("this variable or expression belongs to another model")
         return expression
 

@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from mapopt.arrays import Ints
+from mapopt.model.model import Model
 
 Status = Literal["optimal", "feasible", "infeasible", "unknown"]
 StopReason = Literal["proved", "gap", "stalled", "time_limit", "interrupted", "callback"]
@@ -50,6 +51,7 @@ class Result:
 
     ``solution`` is in the problem's own words, and ``assignment`` has each variable's label position.
     ``seconds`` excludes ``compile_seconds`` and includes ``highs_seconds``.
+    ``model`` is a copy of the model as it was solved, which later changes to the original leave alone.
     """
 
     status: Status
@@ -64,6 +66,7 @@ class Result:
     solution: dict[str, Any] | None = field(repr=False)
     assignment: Ints | None = field(repr=False)
     trace: Trace = field(repr=False)
+    model: Model | None = field(default=None, repr=False)
 
     @property
     def gap(self) -> float | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
 from numbers import Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,6 +15,9 @@ from mapopt.errors import InputError
 from mapopt.model.expressions import Constraint, Expression
 from mapopt.model.numbers import indices, numbers
 from mapopt.model.storage import ALWAYS, Terms
+
+if TYPE_CHECKING:
+    from mapopt.model.model import Model
 
 
 def node_terms(label: ArrayLike, weight: ArrayLike) -> Terms:
@@ -30,7 +33,7 @@ class Variable(Expression):
     __hash__ = Expression.__hash__
     __iter__ = None  # indexing is by label, so Python must not iterate by counting
 
-    def __init__(self, model: object, index: int, first_label: int, labels: Sequence[Hashable]) -> None:
+    def __init__(self, model: Model, index: int, first_label: int, labels: Sequence[Hashable]) -> None:
         self.model, self.index, self.labels = model, index, labels
         self._first_label = first_label
 
@@ -41,6 +44,9 @@ class Variable(Expression):
         values = numbers(self.labels, "labels")  # type: ignore[arg-type]
         counted = np.flatnonzero(values)
         return (node_terms(self._first_label + counted, values[counted]),)
+
+    def last_label(self) -> int:
+        return self._first_label + len(self.labels) - 1
 
     def __getitem__(self, label: Hashable) -> Expression:
         if label not in self.labels:
@@ -65,7 +71,7 @@ class Variables:
 
     __array_ufunc__ = None  # `weights @ x` must reach __rmatmul__
 
-    def __init__(self, model: object, index: Ints, start: Offsets, keys: Sequence[Hashable] | None) -> None:
+    def __init__(self, model: Model, index: Ints, start: Offsets, keys: Sequence[Hashable] | None) -> None:
         self.model, self.index = model, index
         self.names = range(len(index)) if keys is None else keys
         self._start = start
