@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import mapopt
-from mapopt.formats import write
+from mapopt.formats import reading, write
 from mapopt.model import Trace
 
 KNAPSACK = "knapsack problems/knapsack.txt --method highs"
