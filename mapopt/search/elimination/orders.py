@@ -28,28 +28,26 @@ def sweep_order(adjacency: Adjacency) -> Ints:
     return order
 
 
-def min_fill_order(adjacency: Adjacency, bits: Floats, bias: Floats, max_bits: float) -> Ints | None:
+def min_fill_order(adjacency: Adjacency, bits: Floats, max_bits: float) -> Ints | None:
     """Always eliminate the variable that joins the fewest neighbours, weighted by their ``bits``.
 
-    ``bias`` multiplies each variable's score. Returns None once every message would exceed ``max_bits``.
+    Returns None once every message would exceed ``max_bits``.
     """
     count = len(bits)
     matrices = np.zeros((count, count), np.bool_), np.empty((count, count), np.int16)
     filling = _Filling(*matrices, np.zeros(count, np.int64), np.empty(count))
     order = np.empty(count, np.int32)
-    return order if _min_fill(adjacency, filling, bits, bias, max_bits, order) else None
+    return order if _min_fill(adjacency, filling, bits, max_bits, order) else None
 
 
 @kernel
-def _min_fill(
-    adjacency: Adjacency, filling: _Filling, bits: Floats, bias: Floats, limit: float, order: Ints
-) -> bool:
+def _min_fill(adjacency: Adjacency, filling: _Filling, bits: Floats, limit: float, order: Ints) -> bool:
     joined, neighbour, degree, score = filling
     for variable in range(len(order)):
         for other in adjacency.neighbour[adjacency.start[variable] : adjacency.start[variable + 1]]:
             _join(filling, variable, other)
     for variable in range(len(order)):
-        score[variable] = bias[variable] * _fill(filling, bits, variable, limit)
+        score[variable] = _fill(filling, bits, variable, limit)
     for step in range(len(order)):
         best, least = 0, np.inf
         for variable in range(len(order)):
@@ -69,11 +67,11 @@ def _min_fill(
                 if one < other and not joined[one, other]:
                     for common in neighbour[one, : degree[one]]:
                         if joined[other, common]:
-                            score[common] -= bias[common] * bits[one] * bits[other]
+                            score[common] -= bits[one] * bits[other]
                     _join(filling, one, other)
                     _join(filling, other, one)
         for one in around:
-            score[one] = bias[one] * _fill(filling, bits, one, limit)
+            score[one] = _fill(filling, bits, one, limit)
     return True
 
 
