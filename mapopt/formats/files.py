@@ -2,19 +2,30 @@
 
 import codecs
 import lzma
+import re
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
+
+import numpy as np
 
 from mapopt.errors import InputError
+from mapopt.outputs import write_atomically
 
 AnyPath = str | PathLike[str]
+Bytes = bytes | memoryview
 
 MAX_BYTES = 1 << 31  # after decompression; the tokens of such a file take several times as much memory
+FREE_BYTES = 1 << 26  # so much unpacks in a fraction of a second, and may come from a file of any size
+MAX_RATIO = 250  # beyond that; the most repetitive public models unpack to 60 times their size
+_BLOCK = 1 << 22  # from this size up, numpy asks for large pages, which fill three times as fast
 _LEAST_BLOCK = 1 << 16
 _COMPRESSORS = {".gz": "gzip", ".xz": "lzma", ".bz2": "bz2"}
+_VISIBLE = re.compile(rb"\S")
 
 
 def suffix(path: AnyPath) -> str:
@@ -23,33 +34,74 @@ def suffix(path: AnyPath) -> str:
     return (name.with_suffix("") if name.suffix in _COMPRESSORS else name).suffix[1:]
 
 
-def _open(path: AnyPath, mode: str) -> IO[bytes]:
-    return import_module(_COMPRESSORS.get(Path(path).suffix.lower(), "io")).open(path, mode)
+def _compressor(path: AnyPath) -> Any:
+    name = _COMPRESSORS.get(Path(path).suffix.lower())
+    return name and import_module(name)
 
 
-def load(path: AnyPath) -> bytes:
-    """The content without a byte-order mark, ending with a line feed."""
-    blocks: list[bytes] = []
+def check_unpacked(size: int, packed: int) -> None:
+    """Refuse content that is too large, or too large for the bytes that it came from."""
+    if size > MAX_BYTES:
+        raise InputError(f"the content is over the limit of {MAX_BYTES:,} bytes")
+    if size > max(FREE_BYTES, MAX_RATIO * packed):
+        raise InputError(f"it unpacks to over the limit of {MAX_RATIO} times its size; unpack it yourself")
+
+
+@contextmanager
+def blaming(path: AnyPath) -> Iterator[None]:
+    """Name this file in any failure to read."""
     try:
-        with _open(path, "rb") as file:
-            step = min(max(Path(path).stat().st_size, _LEAST_BLOCK), MAX_BYTES)  # a plain file is one block
-            while block := file.read(step):
-                blocks.append(block)
-                if (len(blocks) - 1) * step + len(block) > MAX_BYTES:
-                    raise InputError(f"the content is over the limit of {MAX_BYTES:,} bytes", str(path))
+        yield
+    except InputError as error:
+        raise InputError(error.cause, error.path or str(path), error.line) from None
     except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
         raise InputError(f"cannot read it: {getattr(error, 'strerror', None) or error}", str(path)) from None
-    data = b"".join(blocks).removeprefix(codecs.BOM_UTF8)
-    if not data or data.isspace():
-        raise InputError("the file is empty", str(path))
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in data[:2]:
-        raise InputError("the file is UTF-16 or not text; save it as UTF-8", str(path))
+
+
+def _in_blocks(file: IO[bytes], packed: IO[bytes], step: int) -> bytes:
+    blocks, size = [], 0
+    while block := file.read(step):
+        blocks.append(block)
+        size += len(block)
+        check_unpacked(size, packed.tell() if packed.seekable() else size)
+    data = b"".join(blocks)
     return data if data.endswith(b"\n") else data + b"\n"
 
 
+def _content(path: AnyPath) -> Bytes:
+    with open(path, "rb") as file:
+        if compressor := _compressor(path):
+            with compressor.open(file) as unpacked:
+                return _in_blocks(unpacked, file, _BLOCK)
+        size = Path(path).stat().st_size
+        check_unpacked(size, size)
+        if size < _BLOCK:
+            return _in_blocks(file, file, max(size, _LEAST_BLOCK))  # a pipe has no size
+        text = np.empty(size + 1, np.uint8)
+        size = file.readinto(text.data[:size])
+        text[size] = ord("\n")
+        return text.data[: size + (text[size - 1] != ord("\n"))].toreadonly()
+
+
+def view(path: AnyPath) -> Bytes:
+    """The content without a byte-order mark, ending with a line feed."""
+    with blaming(path):
+        data = _content(path)
+        data = data[len(codecs.BOM_UTF8) :] if data[:3] == codecs.BOM_UTF8 else data
+        if not _VISIBLE.search(data):
+            raise InputError("the file is empty")
+        if data[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) or 0 in data[:2]:
+            raise InputError("the file is UTF-16 or not text; save it as UTF-8")
+        return data
+
+
+def load(path: AnyPath) -> bytes:
+    """The same as bytes, at the price of a copy where the file is large."""
+    return bytes(view(path))
+
+
 def save(path: AnyPath, text: str) -> None:
-    try:
-        with _open(path, "wb") as file:
-            file.write(text.encode())
-    except OSError as error:
-        raise InputError(f"cannot write it: {error.strerror or error}", str(path)) from None
+    """Replace the file whole, or not at all."""
+    compressor = _compressor(path)
+    data = compressor.compress(text.encode()) if compressor else text.encode()
+    write_atomically(Path(path), lambda draft: draft.write_bytes(data))

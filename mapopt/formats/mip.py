@@ -10,6 +10,7 @@ import numpy as np
 
 from mapopt.arrays import Array, Floats, Ints, floats, ints, lengths, offsets, owners, spans, starts
 from mapopt.errors import MAX_ENTRIES, MAX_LABELS, InputError, check_size
+from mapopt.formats.files import Bytes
 from mapopt.model import Model
 
 MAX_VALUES = 10_000  # of one integer: each value is a label, and a term in each of the integer's rows
@@ -37,7 +38,7 @@ class _Values(NamedTuple):
         return owners(starts(count)), self.label[position], self.value[position]
 
 
-def _parse(data: bytes, suffix: str) -> Any:
+def _parse(data: Bytes, suffix: str) -> Any:
     import highspy
 
     # HiGHS reads a file that is cut short without a word.
@@ -98,7 +99,7 @@ def _add_quadratic(model: Model, values: _Values, hessian: Any) -> None:
     model.add_terms((weight[~square][entry] * value)[term] * partner_value, label[term], partner)
 
 
-def read(data: bytes, sense: str | None, suffix: str) -> Model:
+def read(data: Bytes, sense: str | None, suffix: str) -> Model:
     parsed = _parse(data, suffix)
     program = parsed.lp_
     model = Model(sense or ("max" if program.sense_.name == "kMaximize" else "min"))

@@ -12,6 +12,7 @@ import numpy as np
 from mapopt.arrays import Floats, Ints, Mask, Offsets, ints, lengths, offsets, owners, spans, starts
 from mapopt.errors import MAX_MAGNITUDE, MAX_VARIABLES
 from mapopt.formats import scanner
+from mapopt.formats.files import Bytes
 from mapopt.formats.tokens import Tokens
 from mapopt.model import Model
 from mapopt.model.numbers import EXACT
@@ -175,7 +176,7 @@ def _terms(model: PseudoBoolean, products: Products, objective: int) -> tuple[In
     return first[objective:], second[objective:]
 
 
-def read(data: bytes, sense: str | None) -> Model:
+def read(data: Bytes, sense: str | None) -> Model:
     tokens = Tokens(data, _ROLES, literals=True)
     stated = _sense(tokens)
     part = _parts(tokens, stated is not None)

@@ -1,19 +1,18 @@
 """From a path to a model: which reader a file needs, and the options that all of them share."""
 
 import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from numbers import Integral
 
 from mapopt.errors import InputError
 from mapopt.formats import mip, opb, uai, wcsp
-from mapopt.formats.files import AnyPath, load, suffix
+from mapopt.formats.files import AnyPath, Bytes, blaming, load, suffix, view
 from mapopt.formats.named import files_of, readable
 from mapopt.formats.tokens import pick
 from mapopt.model import Model
 
 # The readers of general models get the bytes and the sense.
-MODELS: dict[str, Callable[[bytes, str | None], Model]] = {
+MODELS: dict[str, Callable[[Bytes, str | None], Model]] = {
     "uai": lambda data, sense: uai.read(data, sense, logs=False),
     "lg": lambda data, sense: uai.read(data, sense, logs=True),
     "wcsp": wcsp.read,
@@ -31,14 +30,6 @@ _OPENINGS = {
     "wcsp": rb"\A\s*[^\s\d]\S*([ \t]+\d+){4}\s*$",
 }
 _OPENING_BYTES = 1 << 14
-
-
-@contextmanager
-def _blaming(path: AnyPath) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(error.cause, error.path or str(path), error.line) from None
 
 
 def _named(format: str, names: list[str]) -> list[str]:
@@ -69,7 +60,7 @@ def _read_problem(data: bytes, name: str, format: str | None, index: int | None)
     return problem.read(data, layouts, index)
 
 
-def _model_format(data: bytes, path: AnyPath) -> str:
+def _model_format(data: Bytes, path: AnyPath) -> str:
     if suffix(path) in MODELS:
         return suffix(path)
     for name, opening in _OPENINGS.items():
@@ -98,18 +89,18 @@ def read(
         raise InputError(f"sense must be 'min' or 'max', not {sense!r}")
     if index is not None and not isinstance(index, Integral):
         raise InputError(f"index must be a whole number, not {index!r}")
-    data, general = load(path), _named(format, list(MODELS)) if format else []
-    with _blaming(path):
+    data, general = view(path), _named(format, list(MODELS)) if format else []
+    with blaming(path):
         if problem or (format and not general):
             if evidence is not None:
                 raise InputError("evidence applies to general models only")
-            model = _read_problem(data, problem or _problem_of(format or ""), format or None, index)
+            model = _read_problem(bytes(data), problem or _problem_of(format or ""), format or None, index)
         else:
             pick(index, 1)
             model = MODELS[general[0] if general else _model_format(data, path)](data, sense)
         if sense not in (None, model.sense):
             raise InputError(f"this problem's sense is always {model.sense}")
     if evidence is not None:
-        with _blaming(evidence):
+        with blaming(evidence):
             uai.observe(model, load(evidence))
     return model

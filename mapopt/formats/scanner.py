@@ -3,18 +3,24 @@
 A decimal is ``digits * 10^exponent``. Where both parts are exact in float64, one multiplication or
 division rounds correctly (Clinger 1990). Otherwise the product is formed in double-double arithmetic
 (Dekker 1971) and accepted if its error cannot change the rounding (Ziv 1991). Python converts the rest.
+A number that repeats, as most do in large tables, is found by comparing the text with itself.
 """
 
 import math
 import sys
 from fractions import Fraction
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
 
 from mapopt.arrays import Array, Floats, Offsets
-from mapopt.jit import helper, inline, kernel
+from mapopt.bits import lowest
+from mapopt.formats.files import Bytes
+from mapopt.jit import helper, inline, kernel, unsigned
 
 # The role of a byte. Those from BLANK up end a token.
 LETTER, LINE_COMMENT, BLANK, NEWLINE, COMMA, COMMENT, SYMBOL = range(7)
@@ -26,9 +32,11 @@ AT, TOKENS, LINES, HARD_NUMBERS, TIGHT_COMMA = range(5)
 _LINE_FEED, _RETURN, _SPACE, _PLUS, _MINUS, _POINT, _ZERO, _E, _X, _TILDE = b"\n\r +-.0ex~"
 _LOWER_CASE = 32
 _INFINITY = np.frombuffer(b"infinity", np.uint8)
-_FULL = 10**17  # one more digit than this would not fit 63 bits
-_EXACT_DIGITS, _EXACT_EXPONENT = 2**53, 22
+_FULL = 9 * 10**17  # one more digit than this might not fit 63 bits
+_WORD = 8  # bytes
 _SHORT = 15  # characters; so many digits are exact
+_SHORT_LINE = 8  # bytes; the room for lines starts from this guess
+_EXACT_DIGITS, _EXACT_EXPONENT = 2**53, 22
 _MAX_EXPONENT = 270  # keeps every part of a double-double product clear of underflow and overflow
 _PRODUCT_ERROR = 2.0**-95  # relative, and generous
 _SPLITTER = 2.0**27 + 1
@@ -74,16 +82,17 @@ def _powers() -> Floats:
     return np.array([(float(power), float(power - Fraction(float(power)))) for power in exact])
 
 
-def scan(data: bytes, role: Array, literals: bool) -> Scan:
+def scan(data: Bytes, role: Array, literals: bool) -> Scan:
     """Split bytes that end with a line feed into tokens. Both line arrays end with an entry for the end."""
     text = np.frombuffer(data, np.uint8)
-    most_tokens = len(text) if literals else len(text) // 2
-    most_lines = np.count_nonzero(text <= _RETURN) + 1
-    line_token, line_byte = np.zeros(most_lines, np.int64), np.zeros(most_lines, np.int64)
+    most_tokens = len(text) if SYMBOL in role else len(text) // 2
+    value, kind = np.empty(most_tokens), np.zeros(most_tokens, np.uint8)
+    line_token, line_byte = np.zeros((2, len(text) // _SHORT_LINE + 2), np.int64)
     progress = np.zeros(5, np.int64)
-    value, kind = np.empty(most_tokens), np.empty(most_tokens, np.uint8)
     while progress[AT] < len(text):
         stop = min(progress[AT] + _BYTES_PER_CALL, len(text))
+        if progress[LINES] + 1 == len(line_token):
+            line_token, line_byte = (np.pad(each, (0, len(each))) for each in (line_token, line_byte))
         _scan(text, stop, role, literals, _powers(), value, kind, line_token, line_byte, progress)
     tokens, lines = progress[TOKENS], progress[LINES] + 1
     found = Scan(value[:tokens], kind[:tokens], line_token[:lines], line_byte[:lines], progress, {})
@@ -92,7 +101,7 @@ def scan(data: bytes, role: Array, literals: bool) -> Scan:
     return found
 
 
-def _convert_hard_numbers(data: bytes, role: Array, found: Scan) -> None:
+def _convert_hard_numbers(data: Bytes, role: Array, found: Scan) -> None:
     """Their values hold their positions so far."""
     for token in np.flatnonzero(found.kind == UNCONVERTED).tolist():
         first = end = int(found.value[token])
@@ -102,7 +111,7 @@ def _convert_hard_numbers(data: bytes, role: Array, found: Scan) -> None:
         if sys.float_info.min <= abs(value) < math.inf:
             found.value[token], found.kind[token] = value, NUMBER
         else:
-            found.value[token], found.extremes[token] = math.nan, data[first:end]
+            found.value[token], found.extremes[token] = math.nan, bytes(data[first:end])
 
 
 @inline
@@ -113,6 +122,21 @@ def _byte(text: Array, at: int) -> int:
 @inline
 def _is_digit(byte: int) -> bool:
     return np.uint8(byte - _ZERO) < 10  # type: ignore[return-value]
+
+
+@intrinsic
+def _eight_bytes(_: Any, text: Any, at: Any) -> Any:
+    """``text[at:at + 8]`` as one number, the first byte lowest."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        array, word = context.make_array(signature.args[0])(context, builder, args[0]), args[1].type
+        if context.enable_boundscheck:
+            for index in args[1], builder.add(args[1], word(_WORD - 1)):
+                cgutils.do_boundscheck(context, builder, index, array.nitems)
+        loaded = builder.load(builder.bitcast(builder.gep(array.data, [args[1]]), word.as_pointer()), align=1)
+        return loaded if sys.byteorder == "little" else builder.bswap(loaded)
+
+    return types.uint64(text, types.int64), emit
 
 
 @inline
@@ -203,8 +227,29 @@ def _word(text: Array, first: int, role: Array, literals: bool) -> tuple[int, fl
 
 
 @inline
+def _repeat(text: Array, first: int, end: int, stop: int, value: Floats, tokens: int) -> tuple[int, int]:
+    """Take the copies that follow ``text[first:end]``, which is the last number and a space."""
+    at, period = end, end - first
+    while at + _WORD <= stop:
+        difference = _eight_bytes(text, at) ^ _eight_bytes(text, at - period)
+        if difference:
+            at += lowest(difference) >> 3
+            break
+        at += _WORD
+    copies, number = (at - end) // period, value[unsigned(tokens - 1)]
+    for token in range(tokens, tokens + copies):
+        value[unsigned(token)] = number
+    return end + copies * period, tokens + copies
+
+
+@inline
+def _repeats(text: Array, first: int, end: int, stop: int) -> bool:
+    return end + _WORD <= stop and _eight_bytes(text, first) == _eight_bytes(text, end)
+
+
+@inline
 def _short_decimals(
-    text: Array, at: int, stop: int, powers: Floats, value: Floats, kind: Array, tokens: int
+    text: Array, at: int, stop: int, powers: Floats, value: Floats, tokens: int
 ) -> tuple[int, int]:
     """Take a run of short decimals without exponents. They are most of a file, and get a tight loop."""
     while at < stop:
@@ -221,9 +266,12 @@ def _short_decimals(
             decimals = end - point - 1
         if _byte(text, end) > _SPACE or end - body > _SHORT:
             break
-        value[np.uint64(tokens)] = sign * digits / powers[np.uint64(_MAX_EXPONENT + decimals), 0]
-        kind[np.uint64(tokens)] = NUMBER
-        at, tokens = end + (_byte(text, end) == _SPACE), tokens + 1
+        value[unsigned(tokens)] = sign * digits / powers[unsigned(_MAX_EXPONENT + decimals), 0]
+        if _byte(text, end) != _SPACE:
+            return end, tokens + 1
+        first, at, tokens = at, end + 1, tokens + 1
+        if _repeats(text, first, at, stop):
+            at, tokens = _repeat(text, first, at, stop, value, tokens)
     return at, tokens
 
 
@@ -232,10 +280,13 @@ def _scan(
     text: Array, stop: int, role: Array, literals: bool, powers: Floats,
     value: Floats, kind: Array, line_token: Offsets, line_byte: Offsets, progress: Offsets,
 ) -> None:  # fmt: skip
-    """Continue the scan through the token that reaches ``stop``. The arrays are those of a Scan."""
+    """Continue the scan through the token that reaches ``stop``, or until the lines have no more room.
+
+    The arrays are those of a Scan, and ``kind`` starts as NUMBER throughout.
+    """
     at, tokens, lines = progress[AT], progress[TOKENS], progress[LINES]
     while True:
-        at, tokens = _short_decimals(text, at, stop, powers, value, kind, tokens)
+        at, tokens = _short_decimals(text, at, stop, powers, value, tokens)
         if at >= stop:
             break
         byte = _byte(text, at)
@@ -251,11 +302,15 @@ def _scan(
                 number, found = float(at), UNCONVERTED
                 progress[HARD_NUMBERS] += 1
             value[np.uint64(tokens)], kind[np.uint64(tokens)] = number, found
-            at, tokens = end + (role[_byte(text, end)] == BLANK), tokens + 1
+            first, at, tokens = at, end + (role[_byte(text, end)] == BLANK), tokens + 1
+            if found == NUMBER and at > end and _repeats(text, first, at, stop):
+                at, tokens = _repeat(text, first, at, stop, value, tokens)
         elif job == NEWLINE:
             at += 1 + (byte == _RETURN and _byte(text, at + 1) == _LINE_FEED)
             lines += 1
             line_token[lines], line_byte[lines] = tokens, at
+            if lines + 1 == len(line_token):
+                break
         elif job == COMMA:
             if progress[TIGHT_COMMA] == 0 and _is_digit(text[at - 1]) and _is_digit(text[at + 1]):
                 progress[TIGHT_COMMA] = at

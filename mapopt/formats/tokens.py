@@ -11,6 +11,7 @@ import numpy as np
 from mapopt.arrays import Array, Floats, Ints, Mask, Offsets, lengths
 from mapopt.errors import MAX_MAGNITUDE, InputError, check_size
 from mapopt.formats import scanner
+from mapopt.formats.files import Bytes
 
 PLAIN = scanner.roles(blanks=b';"', comments=b"#%")
 _MIXED_SEPARATORS = re.compile(rb'\d,\d+"?[ \t;]+"?[-+.\d]|\d"?[ \t;]+"?[-+]?\d+,\d|"[-+]?\d+,\d+"')
@@ -27,7 +28,7 @@ def _token_pattern(role: bytes) -> re.Pattern[bytes]:
 class Tokens:
     """The tokens of a file. ``value`` is NaN at a word, and ``at`` is the next token to take."""
 
-    def __init__(self, data: bytes, role: Array = PLAIN, literals: bool = False) -> None:
+    def __init__(self, data: Bytes, role: Array = PLAIN, literals: bool = False) -> None:
         self.data, self._role, self.at = data, role, 0
         found = scanner.scan(data, role, literals)
         self.value, self.kind, self.line_token, self.line_byte, progress, self.extremes = found
@@ -36,7 +37,9 @@ class Tokens:
 
     def _refuse_decimal_commas(self, comma: int) -> None:
         """Commas may separate numbers, but not on a line where something else does."""
-        mixed = _MIXED_SEPARATORS.search(self.data, self.data.rfind(b"\n", 0, comma) + 1)
+        mixed = _MIXED_SEPARATORS.search(
+            self.data, self.line_byte[self.line_byte.searchsorted(comma, "right") - 1]
+        )
         if mixed:
             cause = f"the comma in {mixed[0].decode()!r} is ambiguous; write numbers as 1234.5"
             raise InputError(cause, line=int(np.searchsorted(self.line_byte, mixed.start(), "right")))

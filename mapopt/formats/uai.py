@@ -19,8 +19,9 @@ from mapopt.arrays import (
     sums,
 )
 from mapopt.errors import MAX_ENTRIES, MAX_LABELS, MAX_MAGNITUDE, MAX_VARIABLES, InputError
+from mapopt.formats.files import Bytes
 from mapopt.formats.tokens import Tokens, spell
-from mapopt.jit import kernel
+from mapopt.jit import kernel, unsigned
 from mapopt.model import Model
 from mapopt.model.storage import ALWAYS, NO_FACTORS, Content, Factors, join
 
@@ -37,6 +38,18 @@ def _find_scopes(value: Floats, head: Offsets) -> int:
             return factor
         head[factor + 1] = at + 1 + int(value[at])
     return len(head) - 1
+
+
+@kernel
+def _close_up(block: Floats, head: Offsets, least: float, most: float) -> int:
+    """Move the tables together, over the sizes at ``head``. Returns the first entry out of range, or -1."""
+    for factor in range(len(head) - 1):
+        shift = unsigned(factor + 1)
+        for at in range(unsigned(head[factor] + 1), unsigned(head[factor + 1])):
+            if not least <= block[at] <= most:
+                return np.int64(at)  # type: ignore[return-value]
+            block[at - shift] = block[at]
+    return -1
 
 
 def _scopes(tokens: Tokens, variables: int) -> tuple[Offsets, Ints]:
@@ -56,7 +69,7 @@ def _extreme_logs(tokens: Tokens, first: int) -> dict[int, float]:
         digits, _, exponent = text.lower().partition(b"e")
         if first <= token < tokens.at and 0 < float(digits) < math.inf:
             logs[token] = math.log(float(digits)) + float(exponent or 0) * math.log(10)
-    return logs
+    return {token: log for token, log in logs.items() if abs(log) <= MAX_MAGNITUDE}
 
 
 def _tables(tokens: Tokens, entries: Floats, logs: bool) -> Floats:
@@ -73,20 +86,19 @@ def _tables(tokens: Tokens, entries: Floats, logs: bool) -> Floats:
     extreme = offsets(list(extreme_logs)) - first
     block[extreme] = 1.0
     least, most = (-math.inf, MAX_MAGNITUDE) if logs else (0.0, np.finfo(float).max)
-    if len(block) and not least <= block.min() <= block.max() <= most:
+    if (stray := _close_up(block, head, least, most)) >= 0:
         expected = "a finite log or -inf" if logs else "a finite table entry from 0 (logs need the format LG)"
-        tokens.require((block >= least) & (block <= most), first, expected)
+        raise tokens.unexpected(expected, first + stray)
     tokens.finish("the last table")
-    is_entry = np.ones(len(block), np.bool_)
-    is_entry[present] = False
+    values = block[: len(block) - len(entries)]
     if not logs:
         with np.errstate(divide="ignore"):
-            np.log(block, out=block)
-        block[extreme] = list(extreme_logs.values())
-    return block[is_entry]
+            np.log(values, out=values)
+        values[extreme - head.searchsorted(extreme)] = list(extreme_logs.values())
+    return values
 
 
-def read(data: bytes, sense: str | None, logs: bool) -> Model:
+def read(data: Bytes, sense: str | None, logs: bool) -> Model:
     tokens = Tokens(data)
     tokens.skip_titles(KEYWORDS)
     if not tokens.is_word(tokens.at):
@@ -102,11 +114,11 @@ def read(data: bytes, sense: str | None, logs: bool) -> Model:
     if model.sense == "min":
         values[values == -math.inf] = math.inf
     model.add_variables(sizes)
-    model.add_ragged_factors(arity, scope, values)
+    model._add_factors(Factors(starts(arity), scope, starts(offsets(entries))[:-1], values))
     return model
 
 
-def observe(model: Model, data: bytes) -> None:
+def observe(model: Model, data: Bytes) -> None:
     """Forbid all but the observed labels: ``k``, then k times ``variable label``. Old files put 1 first."""
     tokens = Tokens(data)
     tokens.skip_titles()

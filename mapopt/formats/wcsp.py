@@ -10,6 +10,7 @@ import numpy as np
 
 from mapopt.arrays import Floats, Ints, Offsets, group, lengths, offsets, reduce_lists, spans, starts
 from mapopt.errors import MAX_ENTRIES, MAX_LABELS, MAX_VARIABLES
+from mapopt.formats.files import Bytes
 from mapopt.formats.tokens import Tokens
 from mapopt.jit import kernel
 from mapopt.model import Model
@@ -94,7 +95,7 @@ def _add_functions(model: Model, tokens: Tokens, head: Offsets, top: float) -> N
         model.add_factors(scopes, tables[offset[source] : offset[source + 1]].reshape(shape))
 
 
-def read(data: bytes, _sense: str | None) -> Model:
+def read(data: Bytes, _sense: str | None) -> Model:
     """``name variables largest functions top``, the numbers of labels, and the functions."""
     tokens = Tokens(data)
     while tokens.is_word(tokens.line_end(tokens.at)):  # a title above the line with the name
