@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from inspect import Parameter, Signature
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -12,6 +13,7 @@ INTERRUPTED = 130  # as a shell reports Ctrl-C
 Index = Annotated[int | None, typer.Option(metavar="N", help="Which instance or budget of the file, from 0.")]
 Sense = Annotated[str | None, typer.Option(metavar="min|max", help="The direction of the objective.")]
 Format = Annotated[str | None, typer.Option(metavar="NAME", help="The file's format.  [default: detected]")]
+Evidence = Annotated[Path | None, typer.Option(metavar="FILE", help="A UAI evidence file.")]
 Seed = Annotated[int, typer.Option(metavar="N", help="The seed of all random choices.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 

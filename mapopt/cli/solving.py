@@ -1,38 +1,26 @@
 """``mapopt solve``, and the command of each named problem."""
 
-import json
-from collections.abc import Callable
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
-from inspect import signature
+from inspect import getdoc, signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import mapopt
-from mapopt.cli.commands import INTERRUPTED, Format, Index, Json, Seed, Sense, add_command
+from mapopt.cli.commands import INTERRUPTED, Json, Seed, add_command
+from mapopt.cli.problems import own_sources
+from mapopt.cli.saving import PICTURES, as_json, check_picture, save_all, writer_for
+from mapopt.cli.source import ModelFile, ProblemFile, Source
 from mapopt.cli.summary import summary
 from mapopt.cli.terminal import announcing_compilation, live_line
-from mapopt.errors import InputError
 from mapopt.methods import METHODS
-from mapopt.outputs import check_outputs, write_atomically
+from mapopt.outputs import check_outputs
 
 if TYPE_CHECKING:
     from mapopt.model import Result
-
-PICTURES = ".png", ".svg", ".pdf"
-
-
-@dataclass
-class _Source:
-    """The arguments of ``read``."""
-
-    path: Annotated[Path, typer.Argument(metavar="FILE", help="It may end in .gz, .xz or .bz2.")]
-    evidence: Annotated[Path | None, typer.Option(metavar="FILE", help="A UAI evidence file.")] = None
-    index: Index = None
-    sense: Sense = None
-    format: Format = None
 
 
 @dataclass
@@ -55,74 +43,60 @@ class _Options:
 class _Outputs:
     as_json: Json = False
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Save the result as JSON.")
+        list[Path] | None,
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="Save the result as JSON, or the solution in the format of the suffix. May be repeated.",
+        ),
     ] = None
     plot: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help=f"Draw the bound and best solution ({', '.join(PICTURES)})."),
+        typer.Option(metavar="FILE", help=f"Draw the solution and the convergence ({', '.join(PICTURES)})."),
     ] = None
-    trace: Annotated[Path | None, typer.Option(metavar="FILE", help="Save them against time, as CSV.")] = None
+    trace: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Save the bound and best objective over time, as CSV.")
+    ] = None
 
 
-_GROUPS = _Source, _Options, _Outputs
+def add_solving_commands(app: typer.Typer, problems: Mapping[str, str]) -> None:
+    """Add ``solve``, a command for each of these problems, and one for each module of ``cli.problems``."""
+    sources = {None: ModelFile, **dict.fromkeys(problems, ProblemFile), **own_sources()}
+    for problem, kind in sources.items():
+        groups = kind, _Options, _Outputs
+        parameters = [parameter for group in groups for parameter in signature(group).parameters.values()]
+        words = problems.get(problem or "") or getdoc(kind) or ""
+        add_command(app, problem or "solve", words, parameters, partial(_run, problem, groups))
 
 
-def add_solving_commands(app: typer.Typer, problems: dict[str, str]) -> None:
-    parameters = [parameter for group in _GROUPS for parameter in signature(group).parameters.values()]
-    general = [parameter for parameter in parameters if parameter.name != "index"]
-    named = [parameter for parameter in parameters if parameter.name != "evidence"]
-    add_command(
-        app, "solve", "Solve a general model: UAI, WCSP, OPB, MPS or LP.", general, partial(_solve, None)
+def _run(problem: str | None, groups: tuple[type, ...], /, **values: Any) -> None:
+    source, options, outputs = (
+        group(**{name: values[name] for name in signature(group).parameters}) for group in groups
     )
-    for problem, words in problems.items():
-        add_command(app, problem, words, named, partial(_solve, problem))
+    source.problem = problem
+    _solve(source, options, outputs)
 
 
-def _solve(problem: str | None, **values: Any) -> None:
-    groups: list[Any] = [
-        group(**{name: values[name] for name in signature(group).parameters if name in values})
-        for group in _GROUPS
-    ]
-    source, options, outputs = groups
-    if outputs.plot and outputs.plot.suffix.lower() not in PICTURES:
-        raise InputError(f"a picture's name must end in one of {', '.join(PICTURES)}", str(outputs.plot))
-    written = [outputs.output, outputs.plot, outputs.trace, options.certificate]
-    check_outputs(written, inputs=[source.path, source.evidence])
+def _solve(source: Source, options: _Options, outputs: _Outputs) -> None:
+    saved = outputs.output or []
+    check_picture(outputs.plot)
+    check_outputs([*saved, outputs.plot, outputs.trace, options.certificate], inputs=source.inputs())
     with announcing_compilation():
-        model = mapopt.read(problem=problem, **vars(source))
+        model = source.load()
+        writers = [writer_for(path, source, model) for path in saved]
         with live_line() as show:
             result = mapopt.solve(model, **vars(options), callback=show and partial(show, options.method))
     try:
-        print(_json(result) if outputs.as_json else summary(result), flush=True)
+        print(as_json(result) if outputs.as_json else summary(result), flush=True)
     finally:  # a closed pipe must not lose the files either
-        _save(result, outputs)
+        files = [(path, partial(write, result)) for path, write in zip(saved, writers, strict=True)]
+        save_all([*files, (outputs.trace, result.trace.to_csv), (outputs.plot, partial(_draw, result))])
     if result.stop_reason == "interrupted":
         raise typer.Exit(INTERRUPTED)
 
 
-def _json(result: "Result") -> str:
-    return json.dumps(result.to_dict(), allow_nan=False)
-
-
 def _draw(result: "Result", path: Path) -> None:
-    from mapopt.plot import plot_bounds
+    from mapopt.plot import plot_result
 
-    plot_bounds(result, path)
-
-
-def _save(result: "Result", outputs: _Outputs) -> None:
-    """Write each file that was asked for, even if another fails."""
-    writers: list[tuple[Path | None, Callable[[Path], object]]] = [
-        (outputs.output, lambda path: path.write_text(_json(result) + "\n")),
-        (outputs.trace, result.trace.to_csv),
-        (outputs.plot, partial(_draw, result)),
-    ]
-    failures = []
-    for path, write in writers:
-        try:
-            if path:
-                write_atomically(path, write)
-        except InputError as error:
-            failures.append(str(error))
-    if failures:
-        raise InputError("; ".join(failures))
+    plot_result(result, path)

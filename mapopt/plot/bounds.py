@@ -8,14 +8,13 @@ from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
+from mapopt.plot.figures import legend, new_axes, save
+
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from mapopt.model import TracePoint
 
-SIZE = 7.0, 4.2  # inches
-DOTS_PER_INCH = 150
-HANDLE_LENGTH = 4  # in the legend: long enough to show dashes beside the marker
 LOG_SPAN = 100  # times that spread over more than this factor get a logarithmic axis
 EARLY_SHARE = 0.25  # of a line's points: these first ones may run off the picture
 FAR = 5  # but only if they make the range this many times as wide
@@ -36,7 +35,7 @@ def plot_bounds(
     With ``path`` the figure is saved, in the format of its suffix, and pyplot is not touched. With
     neither ``path`` nor ``ax`` it is a new pyplot figure, ready to be shown.
     """
-    ax = _new_axes(managed=path is None) if ax is None else ax
+    ax = new_axes(path)[0] if ax is None else ax
     named, lines, series = _named(results), [], []
     for number, (name, result) in enumerate(named):
         for field, words, style in ("objective", "best solution", "-"), ("bound", "bound", "--"):
@@ -55,12 +54,8 @@ def plot_bounds(
     ax.grid(alpha=0.3)
     if lines:
         _frame(ax, series)
-        # Names are set afterwards, since a legend hides those that begin with "_" and reads "$" as maths.
-        legend = ax.legend(lines, ["line"] * len(lines), handlelength=HANDLE_LENGTH)
-        for text, line in zip(legend.get_texts(), lines, strict=True):
-            text.set(text=line.get_label(), parse_math=False)
-    if path is not None:
-        ax.figure.figure.savefig(path, dpi=DOTS_PER_INCH)
+        legend(ax, lines)
+    save(ax, path)
     return ax
 
 
@@ -72,16 +67,6 @@ def _named(results: Traced | Iterable[Traced] | Mapping[str, Traced]) -> list[tu
     if len(set(names)) < len(names):
         names = [f"{name or 'run'} {number}" for number, name in enumerate(names, 1)]
     return list(zip(names, listed, strict=True))
-
-
-def _new_axes(managed: bool) -> Axes:
-    if managed:
-        from matplotlib import pyplot
-
-        return pyplot.figure(figsize=SIZE, layout="constrained").add_subplot()
-    from matplotlib.figure import Figure
-
-    return Figure(figsize=SIZE, layout="constrained").add_subplot()
 
 
 def _frame(ax: Axes, series: list[np.ndarray]) -> None:

@@ -1,0 +1,242 @@
+"""From a CSV file, a workbook, a frame or a dict of columns to a ``Table``."""
+
+import csv
+import io
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from itertools import islice, zip_longest
+from numbers import Integral, Real
+from os import PathLike, fspath
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from mapopt.arrays import Array
+from mapopt.errors import InputError
+from mapopt.formats.files import load, suffix
+from mapopt.tables.table import Table, key, listing
+
+TableLike = Any  # a path, a pandas or polars frame, a dict of columns, or a Table
+Row = list[str]
+
+WORKBOOKS = "xlsx", "xlsm", "xlsb", "xls", "ods"
+SEPARATORS = "\t", ";", "|", ","  # the comma is last, since it may be a decimal mark
+OPENING_ROWS = 60  # among which the headings are looked for
+
+
+class Header(NamedTuple):
+    """The row of headings. ``known`` counts the expected ones that it has."""
+
+    known: int
+    at: int
+    headings: Row
+
+
+def read_table(source: TableLike, expected: Iterable[str] = (), what: str = "the table") -> Table:
+    """Read a table. A path may end in ``.xlsx#Sheet`` to name a sheet.
+
+    ``expected`` lists headings that it may have, which tell its header from a title above it.
+    ``what`` names it in messages, where it is no file.
+    """
+    if isinstance(source, Table):
+        return source
+    if not isinstance(source, str | PathLike):
+        return _from_columns(source, what)
+    name, keys = fspath(source), {key(str(heading)) for heading in expected}
+    book, _, sheet = name.rpartition("#")
+    if book and suffix(book) in WORKBOOKS:
+        return _from_workbook(book, sheet, keys)
+    return _from_workbook(name, None, keys) if suffix(name) in WORKBOOKS else _from_text(name, keys)
+
+
+def _header(rows: Iterable[Iterable[str | None]], keys: set[str]) -> Header:
+    """The first row with the most expected headings, or else the first that is as wide as most rows."""
+    trimmed = [[(cell or "").strip() for cell in row] for row in rows]
+    for row in trimmed:
+        while row and not row[-1]:
+            row.pop()
+    widths = Counter(len(row) for row in trimmed if row)
+    usual = max(widths, key=lambda width: (widths[width], width), default=0)
+    headers = [Header(len(keys.intersection(map(key, row))), at, row) for at, row in enumerate(trimmed)]
+    return max(headers, key=lambda each: (each.known, len(each.headings) >= usual), default=Header(0, 0, []))
+
+
+def _table(name: str, headings: Row, columns: list[pl.Series], first: int, mark: str = ".") -> Table:
+    """Drop the empty rows and columns. ``first`` is the number of the columns' first row."""
+    rows: Array = np.arange(first, first + (len(columns[0]) if columns else 0))
+    empty = None
+    for column in sorted(columns, key=lambda column: column.dtype == pl.String):
+        empty = _blank(column) if empty is None else empty & _blank(column)
+        if not empty.any():
+            break
+    else:
+        if empty is not None:
+            rows, columns = rows[~empty.to_numpy()], [column.filter(~empty) for column in columns]
+    kept = [
+        (heading, pl.Series(dtype=pl.String).extend_constant(None, len(rows)) if column is None else column)
+        for heading, column in zip_longest(headings, columns)
+        if heading or (column is not None and not _blank(column).all())
+    ]
+    table = Table(name, [heading or "" for heading, _ in kept], [column for _, column in kept], rows, mark)
+    for heading, column in kept:
+        if heading is None:
+            at = int(_blank(column).to_numpy().argmin())
+            raise table.error(f"the cell {column[at]!r} lies beyond the last heading, {headings[-1]!r}", at)
+    return table
+
+
+def _blank(column: pl.Series) -> pl.Series:
+    if column.dtype != pl.String:
+        return column.is_null()
+    return (column.str.strip_chars() == "").fill_null(True)
+
+
+# Text
+
+
+def _from_text(name: str, keys: set[str]) -> Table:
+    data = load(name)
+    if b"\r" in data and data.count(b"\n") == 1:  # as old Macs end their lines
+        data = data.replace(b"\r", b"\n")
+    try:
+        opening = [line.decode() for line in islice(io.BytesIO(data), OPENING_ROWS)]
+        headers = {each: _header(csv.reader(opening, delimiter=each), keys) for each in SEPARATORS}
+        separator = max(SEPARATORS, key=lambda each: _fitness(headers[each], each, opening))
+        header = headers[separator]
+        if not header.headings:
+            raise InputError("the file has no headings", name)
+        above = csv.reader(opening, delimiter=separator)
+        list(islice(above, header.at))
+        columns = _split(data[len("".join(opening[: above.line_num]).encode()) :], separator, name, header.at)
+    except UnicodeDecodeError:
+        raise InputError("the file is not UTF-8 text; save it as 'CSV UTF-8' or as .xlsx", name) from None
+    except csv.Error as error:
+        raise InputError(f"the file is not a table: {error}", name) from None
+    return _table(name, header.headings, columns, header.at + 2, "," if separator == ";" else ".")
+
+
+def _fitness(header: Header, separator: str, opening: list[str]) -> tuple[int, bool, bool]:
+    """A separator must split the header and most other lines. A lone column is split at commas."""
+    splitting = sum(separator in line for line in opening[header.at :])
+    filled = sum(not line.isspace() for line in opening[header.at :])
+    splits = len(header.headings) > 1 and 2 * splitting > filled
+    return header.known, splits, not splits and separator == ","
+
+
+def _split(data: bytes, separator: str, name: str, above: int) -> list[pl.Series]:
+    """The columns under the first row, as text."""
+    try:
+        frame = pl.read_csv(data, has_header=False, separator=separator, infer_schema=False)
+        return frame.slice(1).get_columns()
+    except pl.exceptions.PolarsError:  # polars takes neither rows longer than the first, nor 5" as an inch
+        rows: list[Row] = []
+    try:
+        rows.extend(csv.reader(io.StringIO(data.decode(), newline=""), delimiter=separator, strict=True))
+    except csv.Error:
+        place = f"{name}, row {above + len(rows) + 1}"
+        raise InputError("a quotation mark is not closed, or text follows it", place) from None
+    return [pl.Series(column[1:], dtype=pl.String) for column in zip_longest(*rows)]
+
+
+# Workbooks
+
+
+def _from_workbook(path: str, sheet: str | None, keys: set[str]) -> Table:
+    import fastexcel
+
+    def cells(name: str, **options: Any) -> pl.DataFrame:
+        return book.load_sheet(name, header_row=None, **{"skip_rows": 0, **options}).to_polars()
+
+    try:
+        with open(path, "rb") as file:
+            book = fastexcel.read_excel(file.read())
+        names = [name for name in book.sheet_names if sheet is None or key(name) == key(sheet)]
+        if not names:
+            raise InputError(f"there is no sheet {sheet!r}; the sheets are {listing(book.sheet_names)}", path)
+        texts = {name: cells(name, dtypes="string") for name in names}
+        headers = {name: _header(text.head(OPENING_ROWS).rows(), keys) for name, text in texts.items()}
+        name = _sheet(headers, path)
+        below = headers[name].at + 1
+        columns = texts[name].slice(below).get_columns()
+        if len(columns[0]):  # as text, a number keeps only nine decimals
+            typed = cells(name, skip_rows=below, schema_sample_rows=None).get_columns()
+            columns = list(map(_exact, columns, typed))
+    except (OSError, fastexcel.FastExcelError) as error:
+        cause = getattr(error, "strerror", None) or str(error).splitlines()[0]
+        raise InputError(f"cannot read it as a workbook: {cause}", path) from None
+    place = path if len(book.sheet_names) == 1 else f"{path}#{name}"
+    return _table(place, headers[name].headings, columns, below + 1)
+
+
+def _sheet(headers: dict[str, Header], path: str) -> str:
+    """The one sheet that has the most expected headings."""
+    most = max(header.known for header in headers.values())
+    fitting = [name for name, header in headers.items() if header.known == most and header.headings]
+    if not fitting:
+        raise InputError("the sheet is empty", path)
+    if len(fitting) > 1:
+        raise InputError(f"name one of the sheets {listing(fitting)}, as in {path}#{fitting[0]}", path)
+    return fitting[0]
+
+
+def _exact(text: pl.Series, typed: pl.Series) -> pl.Series:
+    return typed if typed.dtype.is_numeric() and typed.null_count() == text.null_count() else text
+
+
+# Frames
+
+
+def _from_columns(source: Any, what: str) -> Table:
+    if isinstance(source, pl.LazyFrame):
+        source = source.collect()
+    if isinstance(source, pl.DataFrame):
+        source = source.to_dict()
+    if not (isinstance(source, Mapping) or (hasattr(source, "iloc") and source.ndim == 2)):
+        kinds = "a path, a pandas or polars frame, or a dict of columns"
+        raise InputError(f"{what} must be {kinds}, not {type(source).__name__}")
+    named = list(source.items())
+    index = source.index if hasattr(source, "iloc") else None
+    if index is not None and index.name not in source and (index.name is not None or index.dtype.kind == "O"):
+        named.insert(0, (index.name or "", index))
+    headings = [str(heading).strip() for heading, _ in named]
+    columns = [_column(values, f"the column {heading!r}", what) for heading, values in named]
+    for heading, column in zip(headings, columns, strict=True):
+        if len(column) != len(columns[0]):
+            raise InputError(
+                f"{heading!r} has {len(column)} rows, and {headings[0]!r} {len(columns[0])}", what
+            )
+    return _table(what, headings, columns, 0)
+
+
+def _column(values: Any, column: str, what: str) -> pl.Series:
+    """Numbers stay numbers, and all else becomes text."""
+    if (
+        isinstance(values, str | Mapping)
+        or not isinstance(values, Iterable)
+        or getattr(values, "ndim", 1) != 1
+    ):
+        raise InputError(f"{column} must be a list with a cell for each row", what)
+    if not isinstance(values, pl.Series):
+        kind = getattr(values, "dtype", None)
+        values = (
+            pl.Series(np.asarray(values)) if isinstance(kind, np.dtype) and kind.kind in "iuf" else values
+        )
+    if not isinstance(values, pl.Series) or values.dtype.is_nested() or values.dtype.is_object():
+        listed = values.to_numpy(object, na_value=None).tolist() if hasattr(values, "isna") else list(values)
+        values = _listed(listed)
+    if values.dtype.is_float():
+        return values.cast(pl.Float64).fill_nan(None)
+    return values if values.dtype.is_integer() else values.cast(pl.String)
+
+
+def _listed(cells: list[Any]) -> pl.Series:
+    kinds = set(map(type, cells)) - {type(None)}
+    if kinds == {str}:
+        return pl.Series(cells, dtype=pl.String)
+    if all(issubclass(kind, Real) for kind in kinds):
+        whole = all(issubclass(kind, Integral) for kind in kinds)
+        numbers = pl.Series(cells, dtype=pl.Int64 if whole else pl.Float64, strict=False)
+        if numbers.null_count() == cells.count(None):
+            return numbers
+    return pl.Series([None if cell is None or cell != cell else str(cell) for cell in cells], dtype=pl.String)

@@ -1,0 +1,210 @@
+"""A table with checked columns. Every complaint names the table, the row and the cause."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from difflib import get_close_matches
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from mapopt.arrays import Array, Floats, Ints, ints
+from mapopt.errors import MAX_MAGNITUDE, InputError
+from mapopt.tables import numerals
+
+MAX_LISTED = 30  # columns or names in one message
+MAX_SEARCHED = 10_000  # names, for one like a misspelt name
+_TOTAL = re.compile(r"(grand )?(totals?|totale|totaal|sum|summe|somme|suma|gesamt)\W*", re.IGNORECASE)
+
+
+def key(heading: str) -> str:
+    """Headings match whatever their case and spacing: ``Opening cost`` is ``opening_cost``."""
+    return re.sub(r"[\s_-]+", " ", heading).strip().casefold()
+
+
+class Names(Sequence[Any]):
+    """A column of different names, text or whole numbers. They become Python objects on first use."""
+
+    def __init__(self, cells: pl.Series, table: str) -> None:
+        self.cells, self.table = cells, table
+
+    @cached_property
+    def _listed(self) -> list[Any]:
+        return self.cells.to_list()
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    def __getitem__(self, at: Any) -> Any:
+        return self._listed[at]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._listed)
+
+    def __repr__(self) -> str:
+        return repr(self._listed)
+
+
+class Table:
+    """Columns under their headings, without the empty rows. A column holds text or numbers.
+
+    ``rows`` has the number by which the user knows each row, and ``mark`` is the decimal mark that is
+    usual in a file of this kind. Methods take a column by its heading, in any case and spacing.
+    """
+
+    def __init__(
+        self, name: str, headings: list[str], columns: list[pl.Series], rows: Array, mark: str = "."
+    ) -> None:
+        self.name, self.headings, self.columns, self.rows, self.mark = name, headings, columns, rows, mark
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def error(self, cause: str, at: int | None = None) -> InputError:
+        """The error for the table, or for its row at this position."""
+        return InputError(cause, self.name if at is None else f"{self.name}, row {self.rows[at]}")
+
+    def find(self, *headings: str) -> str | None:
+        """The first of these headings that the table has, as the table spells it."""
+        for wanted in headings:
+            found = [heading for heading in self.headings if key(heading) == key(str(wanted))]
+            if len(found) > 1 and found.count(wanted) != 1:
+                raise self.error(f"{len(found)} columns are headed {wanted!r}")
+            if found:
+                return found[0] if len(found) == 1 else wanted
+        return None
+
+    def need(self, *headings: str) -> str:
+        """As ``find``, for a column that must be there."""
+        found = self.find(*headings)
+        if found is None:
+            wanted, present = " or ".join(map(repr, headings)), listing(list(filter(None, self.headings)))
+            raise self.error(f"there is no column {wanted}; the columns are {present}")
+        return found
+
+    def _cells(self, heading: str) -> pl.Series:
+        return self.columns[self.headings.index(self.need(heading))]
+
+    def require(self, fine: Any, heading: str, expected: str) -> None:
+        """Refuse the first row that is not ``fine``, for its cell in this column."""
+        if not fine.all():
+            at = int(np.argmin(np.asarray(fine)))
+            found = _words(self._cells(heading)[at : at + 1])[0]
+            cause = "is empty" if found is None else f"is {found!r}"
+            raise self.error(f"{self.need(heading)!r} {cause}, but must be {expected}", at)
+
+    def words(self, heading: str) -> pl.Series:
+        """A column as text, or as whole numbers where a frame has them, with null for an empty cell."""
+        return _words(self._cells(heading))
+
+    def names(self, heading: str) -> Names:
+        """A column in which every row has a name of its own."""
+        cells = self.words(heading)
+        self.require(cells.is_not_null(), heading, "a name")
+        hashes = np.sort(cells.hash().to_numpy())
+        if (hashes[1:] == hashes[:-1]).any() and not (fresh := cells.is_first_distinct()).all():
+            at = int(fresh.to_numpy().argmin())
+            earlier = self.rows[(cells == cells[at]).to_numpy().argmax()]
+            raise self.error(f"the name {cells[at]!r} is already in row {earlier}", at)
+        return Names(cells, self.name)
+
+    def positions(self, heading: str, names: Names) -> Ints:
+        """Where each cell of a column is among the names of another table."""
+        cells = self.words(heading)
+        self.require(cells.is_not_null(), heading, "a name")
+        found = locate(cells, names)
+        if (found < 0).any():
+            at = int(found.argmin())
+            raise self.error(unknown(cells[at], names), at)
+        return found
+
+    def numbers(
+        self,
+        heading: str,
+        *,
+        least: float = -MAX_MAGNITUDE,
+        most: float = MAX_MAGNITUDE,
+        whole: bool = False,
+        empty: float | None = None,
+    ) -> Floats:
+        """A column of numbers within limits. An empty cell is refused, unless ``empty`` is its value."""
+        cells = self._cells(heading)
+        values = self._parsed(heading, cells).to_numpy(writable=True)
+        fine = (values >= least) & (values <= most)
+        if whole:
+            fine &= values == np.rint(values)
+        if not fine.all():
+            if empty is not None:
+                blank = _words(cells).is_null().to_numpy()
+                values[blank], fine[blank] = empty, True
+            limits = [f" at least {least:g}"] * (least > -MAX_MAGNITUDE)
+            limits += [f" at most {most:g}"] * (most < MAX_MAGNITUDE)
+            kind = "a whole number" if whole else "a number"
+            self.require(fine, heading, f"{kind} of{' and'.join(limits)}" if limits else kind)
+        if len(values) > 2 and self._ends_in_total and math.isclose(values[:-1].sum(), values[-1]):
+            raise self.error("this row is the total of the others; delete it", len(self) - 1)
+        return values
+
+    def _parsed(self, heading: str, cells: pl.Series) -> pl.Series:
+        plain = cells.cast(pl.Float64, strict=False)
+        if cells.dtype != pl.String or (
+            plain.null_count() == cells.null_count()
+            and (self.mark == "." or not cells.str.contains(".", literal=True).any())
+        ):
+            return plain
+        marks = numerals.shown_marks(cells) or self._shown_marks
+        if len(marks) == 1:
+            return numerals.parse(cells, *marks)
+        usual, other = (numerals.parse(cells, mark) for mark in (self.mark, *{*numerals.MARKS} - {self.mark}))
+        foreign = cells.str.contains("." if self.mark == "," else ",", literal=True) & other.is_not_null()
+        if foreign.any():
+            at = int(foreign.fill_null(False).to_numpy().argmax())
+            cause = (
+                f"it is unclear whether {heading!r}, {cells[at]!r}, has a decimal mark or groups thousands"
+            )
+            raise self.error(f"{cause}; write all numbers with one decimal mark, and without groups", at)
+        return usual
+
+    @cached_property
+    def _shown_marks(self) -> set[str]:
+        texts = [column for column in self.columns if column.dtype == pl.String]
+        return numerals.shown_marks(pl.concat(texts))
+
+    @cached_property
+    def _ends_in_total(self) -> bool:
+        return any(_TOTAL.fullmatch(str(column[-1]).strip()) for column in self.columns)
+
+
+def _words(cells: pl.Series) -> pl.Series:
+    if cells.dtype.is_float():
+        whole = cells.cast(pl.Int64, strict=False)
+        return whole if whole.eq_missing(cells).all() else cells.cast(pl.String)
+    if cells.dtype != pl.String:
+        return cells
+    text = cells.str.strip_chars()
+    blank = text == ""
+    return text.set(blank.fill_null(False), None) if blank.any() else text
+
+
+def locate(cells: pl.Series, names: Names) -> Ints:
+    """The position of each cell among the names, or -1. The number 7 and the text ``7`` are one name."""
+    known = names.cells
+    if known.dtype != cells.dtype:
+        known, cells = known.cast(pl.String), cells.cast(pl.String)
+    places = known.to_frame("name").with_row_index("at")
+    found = cells.to_frame("name").join(places, on="name", how="left", maintain_order="left")["at"]
+    return ints(found.cast(pl.Int32).fill_null(-1).to_numpy(writable=True))
+
+
+def unknown(name: Any, names: Names) -> str:
+    """The complaint about a name that another table lacks."""
+    alike = get_close_matches(str(name), names.cells.head(MAX_SEARCHED).cast(pl.String).to_list(), 1)
+    return f"there is no {name!r} in {names.table}" + (f"; did you mean {alike[0]!r}?" if alike else "")
+
+
+def listing(words: Sequence[Any]) -> str:
+    return ", ".join(map(repr, words[:MAX_LISTED])) + ", ..." * (len(words) > MAX_LISTED)
