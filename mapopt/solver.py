@@ -37,11 +37,15 @@ def solve(
         check_request(method, certificate)
     run = Run(model, time_limit, gap, _cores() if threads is None else threads, seed, callback)
     if certificate is not None:
+        if model.lazy:
+            raise InputError("a certificate cannot cover lazy constraints")
         return replace(solve_certified(run, method, certificate), model=model.copy())
     try:
         module, name = METHODS[method].split(":")
         function, goal = getattr(load_module(module), name), Goal.of(run)
-        if not goal.solved:
+        if model.lazy:
+            load_module("mapopt.auto.lazy").solve_lazily(goal, method, function)
+        elif not goal.solved:
             function(goal)
     except KeyboardInterrupt:
         run.stop("interrupted")

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from decimal import Decimal
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mapopt.arrays import ints
+from mapopt.arrays import Offsets, floats, ints, offsets
 from mapopt.errors import MAX_ENTRIES, InputError, check_size
 from mapopt.model.numbers import numbers
-from mapopt.model.storage import ALWAYS, NO_TERMS, Terms, join
+from mapopt.model.storage import ALWAYS, NO_TERMS, Constraints, Terms, join
 
 if TYPE_CHECKING:
     from mapopt.model.model import Model
@@ -41,6 +42,14 @@ class Expression:
             else:
                 leaves.append(part)
         return join(leaves, NO_TERMS)
+
+    def against_zero(self) -> tuple[Offsets, Terms, float]:
+        """The row and the limit that compare as this expression and zero do."""
+        terms = self.terms()
+        varying, weight = terms.first != ALWAYS, numbers(terms.weight, "coefficients")
+        limit = -float(sum(Decimal(repr(part)) for part in weight[~varying].tolist()))  # as typed
+        row = Terms(terms.first[varying], terms.second[varying], weight[varying])
+        return offsets([0, len(row.weight)]), row, limit
 
     def last_label(self) -> int:
         terms = self.terms()
@@ -116,6 +125,11 @@ class Constraint:
 
     expression: Expression
     relation: str
+
+    def row(self) -> Constraints:
+        start, terms, limit = self.expression.against_zero()
+        lower, upper = -np.inf if self.relation == "<=" else limit, np.inf if self.relation == ">=" else limit
+        return Constraints.build(start, terms, floats([lower]), floats([upper]))
 
     def __bool__(self) -> bool:
         raise InputError("a constraint is neither true nor false; write 0 <= x <= 1 as two constraints")

@@ -6,8 +6,7 @@ import copy
 import math
 import operator
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
-from decimal import Decimal
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -17,8 +16,9 @@ from mapopt.arrays import Array, Floats, Ints, Offsets, ints, lengths, offsets, 
 from mapopt.errors import MAX_ENTRIES, MAX_LABELS, MAX_VARIABLES, InputError, check_size
 from mapopt.model import storage
 from mapopt.model.expressions import Constraint, Expression
+from mapopt.model.lazy import Lazy, Point, broken_rows
 from mapopt.model.numbers import indices, numbers
-from mapopt.model.storage import ALWAYS, Constraints, Content, Factors, Groups, Needs, Terms, join
+from mapopt.model.storage import Constraints, Content, Factors, Groups, Needs, Terms, join
 from mapopt.model.variables import Variable, Variables, node_terms, nonzeros
 
 
@@ -38,6 +38,7 @@ class Model:
         self.sense = sense
         self.variable_count = self.label_count = self.constraint_count = 0
         self.constraint_names: dict[str, int] = {}
+        self.lazy: list[Lazy] = []
         self._names: dict[Hashable, int] = {}
         self._labels: dict[int, Sequence[Hashable]] = {}
         self._start = np.zeros(1, np.int64)  # has spare room after the first variable_count + 1 entries
@@ -183,12 +184,8 @@ class Model:
         """Require a comparison such as ``2 * x + x * y <= 2``, with ``<=``, ``>=`` or ``==``."""
         if not isinstance(constraint, Constraint):
             raise InputError(f"a constraint compares an expression by <=, >= or ==; got {constraint!r}")
-        terms = self._own(constraint.expression).terms()
-        varying, weight = terms.first != ALWAYS, numbers(terms.weight, "coefficients")
-        limit = -float(sum(Decimal(repr(part)) for part in weight[~varying].tolist()))  # as typed
-        row = Terms(terms.first[varying], terms.second[varying], weight[varying])
-        names = None if name is None else [name]
-        self._add_rows(offsets([0, len(row.weight)]), row, constraint.relation, [limit], names)
+        start, terms, limit = self._own(constraint.expression).against_zero()
+        self._add_rows(start, terms, constraint.relation, [limit], None if name is None else [name])
 
     def add_constraints(
         self,
@@ -257,6 +254,16 @@ class Model:
         )
         self.constraint_count += count
 
+    def add_lazy_constraints(self, separate: Callable[[Point], Any], *, fractional: bool = False) -> None:
+        """Require constraints that are too many to state. ``separate(point)`` returns or yields some.
+
+        If the point breaks any, at least one of those must be among them. With ``fractional``, the function
+        may also be shown points of a relaxation, for which it need find nothing.
+        """
+        if not callable(separate):
+            raise InputError(f"lazy constraints need a function of a point, not {separate!r}")
+        self.lazy.append(Lazy(separate, bool(fractional)))
+
     def add_conflicts(self, labels: ArrayLike) -> None:
         """Allow at most one label from each row. A label that a row has twice is ruled out."""
         matrix = indices(labels, self.label_count, "labels")
@@ -289,7 +296,13 @@ class Model:
     # Reading the model back
 
     def content(self) -> Content:
-        """The model as flat arrays. Treat them as read-only."""
+        """The whole model as flat arrays. Treat them as read-only."""
+        if self.lazy:
+            raise InputError("this needs every constraint stated, and the model has lazy constraints")
+        return self.stated()
+
+    def stated(self) -> Content:
+        """The model without its lazy constraints, which is a relaxation of it."""
         return Content(
             self.start.copy(),
             join(self._terms, storage.NO_TERMS),
@@ -301,11 +314,15 @@ class Model:
 
     def evaluate(self, assignment: ArrayLike) -> float | None:
         """The objective at one label position for each variable, or None where that is infeasible."""
-        labels, content = indices(assignment, MAX_LABELS, "labels"), self.content()
+        labels, content = indices(assignment, MAX_LABELS, "labels"), self.stated()
         if labels.shape != (self.variable_count,) or (labels >= lengths(self.start)).any():
             raise InputError(f"an assignment needs a label of each of the {self.variable_count} variables")
         objective = content.objective(labels)
-        return objective if math.isfinite(objective) and content.satisfies(labels) else None
+        feasible = math.isfinite(objective) and content.satisfies(labels) and self.satisfies_lazy(labels)
+        return objective if feasible else None
+
+    def satisfies_lazy(self, assignment: Ints) -> bool:
+        return not (self.lazy and len(broken_rows(Point.at(self, assignment)).lower))
 
     def decode(self, assignment: Ints) -> dict[str, Any]:
         """An assignment in the user's own words. Each problem overrides this."""
