@@ -28,9 +28,12 @@ class Model:
     Variables are numbered from 0 as they are added, and so are labels, through the whole model.
     The bulk forms take these numbers: ``x.index`` and ``x.label(k)`` give them.
     A table entry of ``inf`` when minimising, or ``-inf`` when maximising, is forbidden.
+    So is an objective from ``ceiling`` up, which only a WCSP file's ``top`` sets.
     """
 
     picture: ClassVar[str | None] = None  # the module whose ``draw(model, result, axes)`` shows a solution
+
+    ceiling = math.inf
 
     def __init__(self, sense: str = "min") -> None:
         if sense not in ("min", "max"):
@@ -278,6 +281,14 @@ class Model:
             raise InputError(f"{len(needs.label)} labels need as many partners, not {len(needs.needed)}")
         self._needs.append(needs)
 
+    def adopt(self, block: Terms | Factors | Groups | Needs | Constraints) -> None:
+        """Add arrays as they are, without a copy. This is for readers, which have checked their numbers."""
+        if isinstance(block, Factors):
+            self._add_factors(block)
+        else:
+            getattr(self, f"_{type(block).__name__.lower()}").append(block)
+            self.constraint_count += len(block.scale) if isinstance(block, Constraints) else 0
+
     def _label_numbers(self, labels: ArrayLike) -> Ints:
         return indices(labels, self.label_count, "labels").ravel()
 
@@ -312,14 +323,18 @@ class Model:
             join(self._constraints, storage.NO_CONSTRAINTS),
         )
 
+    def naming(self) -> tuple[dict[Hashable, int], dict[int, Sequence[Hashable]]]:
+        """Each name's variable, and the labels of the variables that list theirs. Treat them as read-only."""
+        return self._names, self._labels
+
     def evaluate(self, assignment: ArrayLike) -> float | None:
         """The objective at one label position for each variable, or None where that is infeasible."""
         labels, content = indices(assignment, MAX_LABELS, "labels"), self.stated()
         if labels.shape != (self.variable_count,) or (labels >= lengths(self.start)).any():
             raise InputError(f"an assignment needs a label of each of the {self.variable_count} variables")
         objective = content.objective(labels)
-        feasible = math.isfinite(objective) and content.satisfies(labels) and self.satisfies_lazy(labels)
-        return objective if feasible else None
+        feasible = -math.inf < objective < self.ceiling and content.satisfies(labels)
+        return objective if feasible and self.satisfies_lazy(labels) else None
 
     def satisfies_lazy(self, assignment: Ints) -> bool:
         return not (self.lazy and len(broken_rows(Point.at(self, assignment)).lower))
