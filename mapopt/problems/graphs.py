@@ -19,6 +19,7 @@ class Graph(NamedTuple):
     nodes: Sequence[Hashable]
     weights: Floats
     edges: Ints
+    edge_weights: Floats | None = None  # where a file gives any
 
 
 class NodeChoice(Model):
