@@ -1,0 +1,47 @@
+"""Generalized-assignment files, in the layout of OR-Library and Yagiura. They are minimised."""
+
+from mapopt.arrays import Floats
+from mapopt.errors import MAX_VARIABLES
+from mapopt.formats.named import Files
+from mapopt.formats.tokens import Tokens, pick, spell
+from mapopt.problems.assignments import GeneralizedAssignment
+
+LAYOUTS = ["gap_single", "gap_orlib_multi"]
+
+
+def read(data: bytes, layouts: list[str], index: int | None, sense: str = "min") -> GeneralizedAssignment:
+    """One instance, or a count and then that many."""
+    tokens = Tokens(data)
+    tokens.skip_titles()
+    several = layouts == ["gap_orlib_multi"] if len(layouts) == 1 else _is_counted(tokens)
+    count = tokens.count("instances", MAX_VARIABLES, 1) if several else 1
+    instances = [_instance(tokens, float("inf" if sense == "min" else "-inf")) for _ in range(count)]
+    tokens.finish("the capacities")
+    return GeneralizedAssignment(*instances[pick(index, count)], sense)
+
+
+def _is_counted(tokens: Tokens) -> bool:
+    """A first number that is alone on its line is a count, unless the file has just one instance's worth."""
+    if tokens.line_end(tokens.at) != tokens.at + 1 or tokens.numbers_left() < 2:
+        return False
+    agents, jobs = tokens.value[tokens.at : tokens.at + 2].tolist()
+    return tokens.numbers_left() != 2 + agents * (2 * jobs + 1)
+
+
+def _instance(tokens: Tokens, forbidding: float) -> tuple[Floats, Floats, Floats]:
+    """``agents jobs``, a row of costs for each agent, a row of uses for each, and the capacities."""
+    agents, jobs = (tokens.count(what, MAX_VARIABLES, 1) for what in ("agents", "jobs"))
+    costs = tokens.numbers(agents * jobs, "the costs", forbidding)
+    amounts = tokens.numbers(agents * (jobs + 1), "the uses and the capacities")
+    tokens.require(amounts >= 0, tokens.at - len(amounts), "a use or a capacity of at least 0")
+    return costs.reshape(agents, jobs), amounts[:-agents].reshape(agents, jobs), amounts[-agents:]
+
+
+def _written(problem: GeneralizedAssignment) -> tuple[str, GeneralizedAssignment]:
+    """Profits are written as negative costs."""
+    costs = problem.costs if problem.sense == "min" else 0 - problem.costs
+    lines = map(spell, [costs.shape, *costs, *problem.uses, problem.capacities])
+    return "\n".join([*lines, ""]), GeneralizedAssignment(costs, problem.uses, problem.capacities)
+
+
+FILES = {"generalized-assignment": Files(GeneralizedAssignment, LAYOUTS, read, _written)}

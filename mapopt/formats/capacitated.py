@@ -1,0 +1,70 @@
+"""Capacitated facility-location files: Holmberg's layout, by facility, and OR-Library's, by customer.
+
+Both begin ``facilities customers``, then ``capacity opening`` for each facility, and both have the same
+count of numbers after that. Only their line breaks tell them apart.
+"""
+
+import math
+
+import numpy as np
+
+from mapopt.errors import MAX_VARIABLES
+from mapopt.formats.named import Files, single
+from mapopt.formats.tokens import Tokens, spell
+from mapopt.problems.capacitated import CapacitatedFacilityLocation
+
+LAYOUTS = ["sscflp_holmberg", "cap_orlib"]
+
+
+def read(data: bytes, layouts: list[str], capacity: float | None = None) -> CapacitatedFacilityLocation:
+    """``capacity`` replaces that of every facility, for which some of OR-Library's files have a word."""
+    tokens = Tokens(data)
+    tokens.skip_titles()
+    facilities, customers = (tokens.count(what, MAX_VARIABLES, 1) for what in ("facilities", "customers"))
+    capacities, opening = tokens.take(2 * facilities, f"the {facilities} facilities").reshape(-1, 2).T
+    where = np.arange(tokens.at - 2 * facilities, tokens.at, 2)
+    if capacity is None:
+        tokens.require(capacities >= 0, where, "a capacity of at least 0 (or give one with --capacity)")
+    else:
+        capacities = np.full(facilities, capacity)
+    tokens.require(opening > -math.inf, where + 1, "an opening cost")
+    first = tokens.at
+    rest = tokens.numbers(customers * (1 + facilities), "the demands and the costs", math.inf)
+    tokens.finish("the costs")
+    by_customer = layouts == ["cap_orlib"] if len(layouts) == 1 else _by_customer(tokens, first, customers)
+    table = rest.reshape(customers, -1) if by_customer else rest.reshape(-1, customers).T
+    demands = first + np.arange(customers) * (1 + facilities if by_customer else 1)
+    tokens.require((table[:, 0] >= 0) & (table[:, 0] < math.inf), demands, "a demand of at least 0")
+    return CapacitatedFacilityLocation(opening, table[:, 1:], table[:, 0], capacities)
+
+
+def _by_customer(tokens: Tokens, first: int, customers: int) -> bool:
+    """Whether each customer's demand begins a line, rather than each facility's costs."""
+    width = (tokens.at - first) // customers
+    each_customer, each_facility = (
+        np.isin(np.arange(first, tokens.at, step), tokens.line_token).all() for step in (width, customers)
+    )
+    line = tokens.line_end(first) - first
+    if each_customer and not each_facility:
+        return True
+    if not each_customer and line < tokens.at - first:  # some of Holmberg's files wrap their costs freely
+        return False
+    if each_customer and line == 1 and tokens.line_end(first + 1) > first + 2:  # a demand, then its costs
+        return True
+    if customers > 1:
+        raise tokens.error(
+            f"the lines do not show the layout; name the format, {' or '.join(LAYOUTS)}", first
+        )
+    return True  # the two layouts are the same
+
+
+def _written(problem: CapacitatedFacilityLocation) -> tuple[str, CapacitatedFacilityLocation]:
+    data = problem.opening_costs, problem.service_costs, problem.demands, problem.capacities
+    lines = [spell(problem.service_costs.shape[::-1])]
+    lines += map(spell, np.column_stack([problem.capacities, problem.opening_costs]))
+    for demand, costs in zip(problem.demands, problem.service_costs, strict=True):
+        lines += spell([demand]), spell(costs)
+    return "\n".join([*lines, ""]), CapacitatedFacilityLocation(*data)
+
+
+FILES = {"capacitated-facility-location": Files(CapacitatedFacilityLocation, LAYOUTS, single(read), _written)}

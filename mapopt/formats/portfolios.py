@@ -1,0 +1,55 @@
+"""OR-Library's portfolio files: ``n``, each asset's mean and deviation, then ``i j correlation`` from 1."""
+
+import math
+
+import numpy as np
+
+from mapopt.errors import MAX_ENTRIES, InputError
+from mapopt.formats.named import Files, single
+from mapopt.formats.tokens import Tokens, spell
+from mapopt.problems.portfolios import Mandate, Market, Portfolio
+
+
+def market(data: bytes) -> Market:
+    """Every pair must be listed, in either order or in both."""
+    tokens = Tokens(data)
+    tokens.skip_titles()
+    count = tokens.count("assets", math.isqrt(MAX_ENTRIES), 1)
+    first = tokens.at
+    mean, deviation = tokens.numbers(2 * count, f"the {count} assets").reshape(-1, 2).T
+    tokens.require(deviation >= 0, first + 1 + 2 * np.arange(count), "a deviation of at least 0")
+    lines = max(-(-tokens.numbers_left() // 3), count * (count - 1) // 2)
+    value = tokens.numbers(3 * lines, "the correlations")[2::3]
+    where = np.arange(tokens.at - 3 * lines + 2, tokens.at, 3)
+    one, other = (tokens.whole(where - back, 1, count, "an asset") - 1 for back in (2, 1))
+    tokens.require(np.abs(value) <= 1, where, "a correlation from -1 to 1")
+    tokens.require((one != other) | (value == 1), where, "1 for an asset's correlation with itself")
+    tokens.finish("the correlations")
+    low, high = np.minimum(one, other), np.maximum(one, other)
+    correlation = np.where(np.eye(count), 1.0, np.nan)
+    correlation[low[::-1], high[::-1]] = correlation[high[::-1], low[::-1]] = value[::-1]
+    tokens.require(correlation[low, high] == value, where, "a symmetric correlation, the same as earlier")
+    if len(missing := np.argwhere(np.isnan(correlation)) + 1):
+        raise InputError(f"the assets {missing[0, 0]} and {missing[0, 1]} have no correlation")
+    return Market.of(mean, correlation * np.outer(deviation, deviation))
+
+
+def _read(data: bytes, layouts: list[str]) -> Portfolio:
+    return Portfolio(market(data), Mandate())
+
+
+def _written(problem: Portfolio) -> tuple[str, Portfolio]:
+    if problem.mandate != Mandate():
+        raise InputError("a portfolio file holds a market, but no number of assets, lots or target; use .opb")
+    mean, covariance, _ = problem.market
+    deviation, (one, other) = np.sqrt(covariance.diagonal()), np.triu_indices(len(mean))
+    scale = deviation[one] * deviation[other]
+    correlation = np.where(one == other, 1.0, covariance[one, other] / np.where(scale > 0, scale, 1.0))
+    rows = [
+        *np.column_stack([mean, deviation]),
+        *np.column_stack([one + 1, other + 1, correlation.clip(-1, 1)]),
+    ]
+    return "\n".join([str(len(mean)), *map(spell, rows), ""]), Portfolio(problem.market, problem.mandate)
+
+
+FILES = {"portfolio": Files(Portfolio, ["port_orlib"], single(_read), _written)}

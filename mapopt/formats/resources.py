@@ -1,0 +1,47 @@
+"""Resource-allocation files. The problem has no standard layout, so this one is mapopt's own.
+
+``activities resources levels uses``; the capacities; ``activity level utility`` for each level; and
+``activity resource rate`` for each use. Activities and resources count from 0.
+"""
+
+import math
+
+import numpy as np
+
+from mapopt.arrays import group, owners
+from mapopt.errors import MAX_LABELS, MAX_VARIABLES
+from mapopt.formats.named import Files, single
+from mapopt.formats.tokens import Tokens, spell
+from mapopt.problems.resources import Curves, ResourceAllocation, Uses
+
+
+def read(data: bytes, layouts: list[str]) -> ResourceAllocation:
+    tokens = Tokens(data)
+    tokens.skip_titles()
+    activities, resources = (tokens.count(what, MAX_VARIABLES, 1) for what in ("activities", "resources"))
+    levels, uses = tokens.count("levels", MAX_LABELS, activities), tokens.count("uses", MAX_LABELS)
+    capacities = tokens.numbers(resources, "the capacities")
+    first = tokens.at
+    points = tokens.numbers(3 * levels, f"the {levels} levels", -math.inf).reshape(-1, 3)
+    where = first + 3 * np.arange(levels)
+    start, order = group(tokens.whole(where, 0, activities - 1, "an activity"), activities)
+    tokens.require(points[:, 1] > -math.inf, where + 1, "a finite level")
+    rate = tokens.numbers(3 * uses, f"the {uses} uses")[2::3]
+    where = first + 3 * (levels + np.arange(uses))
+    activity = tokens.whole(where, 0, activities - 1, "an activity")
+    resource = tokens.whole(where + 1, 0, resources - 1, "a resource")
+    tokens.finish(f"{uses} uses")
+    curves = Curves(start, points[order, 1], points[order, 2])
+    return ResourceAllocation(curves, Uses(resource, activity, rate), capacities)
+
+
+def _written(problem: ResourceAllocation) -> tuple[str, ResourceAllocation]:
+    curves, uses, capacities = problem.curves, problem.uses, problem.capacities
+    sizes = len(problem.activities), len(capacities), len(curves.level), len(uses.rate)
+    points = np.column_stack([owners(curves.start), curves.level, curves.utility])
+    rates = np.column_stack([uses.activity, uses.resource, uses.rate])
+    lines = map(spell, [sizes, capacities, *points, *rates])
+    return "\n".join([*lines, ""]), ResourceAllocation(curves, uses, capacities)
+
+
+FILES = {"resource-allocation": Files(ResourceAllocation, ["allocation"], single(read), _written)}
