@@ -205,10 +205,17 @@ class Run:
         tolerance = self.tolerance(cost)
         return cost - bound < 0.5 * tolerance if tolerance == self.step else cost - bound <= 1.5 * tolerance
 
+    def _proved(self) -> bool:
+        """A bound that reaches the model's ceiling proves that no solution is allowed."""
+        return self.proves(self.bound, self.cost) or self._too_high(self.in_user_terms(self.bound))
+
+    def _too_high(self, objective: float | None) -> bool:
+        return objective is not None and self.model.ceiling < math.inf and objective >= self.model.ceiling
+
     def _record(self) -> None:
         point = self._point()
         self.trace.append(point)
-        if self.proves(self.bound, self.cost):
+        if self._proved():
             self.reason = "proved"
         elif (gap := point.gap) is not None and gap <= self.wanted_gap and self.wanted_gap:
             self.stop("gap")
@@ -222,7 +229,9 @@ class Run:
                 self.stop("callback")
 
     def _point(self) -> TracePoint:
-        return TracePoint(self.seconds(), self._user_bound(), self._objective, self.sweeps, self.clusters)
+        """A solution over the ceiling guides the search, but is never shown."""
+        objective = None if self._too_high(self._objective) else self._objective
+        return TracePoint(self.seconds(), self._user_bound(), objective, self.sweeps, self.clusters)
 
     def _user_bound(self) -> float | None:
         if self.bound >= self.cost or (self.cost - self.bound < 0.5 * self.step):
@@ -235,11 +244,12 @@ class Run:
     def result(self, method: str) -> Result:
         if "_pool" in vars(self):
             vars(self).pop("_pool").shutdown()
-        proved, found = self.proves(self.bound, self.cost), self.assignment is not None
+        assignment = None if self._too_high(self._objective) else self.assignment
+        proved, found = self._proved(), assignment is not None
         status: Status = (
             ("optimal" if proved else "feasible") if found else "infeasible" if proved else "unknown"
         )
-        solution = None if self.assignment is None else self.model.decode(self.assignment)
+        solution = None if assignment is None else self.model.decode(assignment)
         last = self._point()
         return Result(
             status=status,
@@ -252,6 +262,6 @@ class Run:
             compile_seconds=self.compile_seconds(),
             highs_seconds=self.highs_seconds,
             solution=solution,
-            assignment=self.assignment,
+            assignment=assignment,
             trace=Trace([*self.trace, last]),
         )
