@@ -67,7 +67,7 @@ class Run:
         self.resume(time_limit)
         self.model, self.threads = model, require("threads", threads, int, 1)
         self.rng = np.random.default_rng(require("seed", seed, int, 0))
-        self.content: Content = model.content()
+        self.content: Content = model.stated()
         self.sign = 1.0 if model.sense == "min" else -1.0
         self.wanted_gap = require("gap", gap, float, 0)
         self.cost, self.bound = math.inf, -math.inf
@@ -183,7 +183,7 @@ class Run:
                 self._refused = min(self._refused, claimed)
                 return
             cost = self.sign * math.fsum(parts + [-part for part in self._constants])
-            if cost < self.cost:
+            if cost < self.cost and self.model.satisfies_lazy(assignment):
                 self.cost, self.assignment, self._objective = cost, assignment, objective
                 self._record()
 
