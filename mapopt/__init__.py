@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 
-_PACKAGES = ["problems", "tighten"]
+_PACKAGES = ["plot", "problems", "tables", "tighten"]
 _HOMES = {
     "InputError": "errors",
     "Model": "model",
