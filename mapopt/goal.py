@@ -28,6 +28,7 @@ class Goal:
         self.share = share  # of the run's tolerance, where the errors of several goals add up
         self.labels: Ints | None = None
         self.own_cost, self.bound = math.inf, -math.inf
+        self._shaved = 0.0  # what was taken off a target for rounding; the cutoff must not lose it
         self._outer_cost: Callable[[], float] = lambda: math.inf
         self._pass_solution: Callable[[Ints, float], object] = lambda labels, cost: None
         self._pass_bound: Callable[[float], None] = lambda bound: None
@@ -46,7 +47,7 @@ class Goal:
     def within(self, reduction: Reduction) -> Goal:
         """A goal for some of the solutions, such as a neighbourhood. Its bounds stay its own."""
         goal = Goal(self.run, reduction.graph, self.share)
-        goal._outer_cost = lambda: self.cost
+        goal._outer_cost, goal._shaved = lambda: self.cost, self._shaved
         goal._pass_solution = lambda labels, cost: self.offer(reduction.expand(labels))
         return goal._settle_if_trivial()
 
@@ -64,6 +65,7 @@ class Goal:
             target = self.cost - step * math.floor((self.cost - target) / step) - self.noise / 2
         goal = self.reduced(Reduction(self.graph, lambda labels: labels))
         goal._outer_cost = lambda: min(self.cost, target)
+        goal._shaved += self.noise / 2
         return goal
 
     def _settle_if_trivial(self) -> Goal:
@@ -103,7 +105,7 @@ class Goal:
     @property
     def cutoff(self) -> float:
         """Only solutions that cost at most this are wanted. It includes the margin ``noise``."""
-        cost, noise = self.cost, self.noise
+        cost, noise = self.cost, self.noise + self._shaved
         return cost - self._tolerance(cost) + noise if cost < math.inf else math.inf
 
     def offer(self, labels: Ints) -> bool:

@@ -13,4 +13,10 @@ PROBLEMS = {
     "facility-location": Named("Open facilities, and serve each customer from one.", "facility"),
     "independent-set": Named("Find the heaviest set of nodes with no edge among them.", "graph"),
     "clique": Named("Find the heaviest set of nodes that are all joined.", "graph"),
+    "p-median": Named("Open p facilities, as near as possible to the customers.", "medians"),
+    "capacitated-facility-location": Named("Serve each customer from one facility with room.", "capacitated"),
+    "generalized-assignment": Named("Give each job to an agent, within capacities.", "assignments"),
+    "resource-allocation": Named("Choose the levels of activities that share resources.", "resources"),
+    "portfolio": Named("Buy whole lots of a few assets, at the least variance for a return.", "portfolios"),
+    "wind-farm": Named("Place turbines so that they lose the least power to wakes.", "wind_roses"),
 }

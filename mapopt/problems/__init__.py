@@ -3,11 +3,25 @@
 from collections.abc import Callable
 
 from mapopt.model import Model
+from mapopt.problems.assignments import (
+    GeneralizedAssignment,
+    generalized_assignment,
+    random_generalized_assignment,
+)
+from mapopt.problems.capacitated import (
+    CapacitatedFacilityLocation,
+    capacitated_facility_location,
+    random_capacitated_facility_location,
+)
 from mapopt.problems.cliques import Clique, clique, random_clique
 from mapopt.problems.facilities import FacilityLocation, facility_location, random_facility_location
 from mapopt.problems.fields import dense_random, ising_grid, potts_grid, spin_glass
 from mapopt.problems.independent_sets import IndependentSet, independent_set, random_independent_set
 from mapopt.problems.knapsacks import Knapsack, knapsack, random_knapsack
+from mapopt.problems.medians import PMedian, p_median, random_p_median
+from mapopt.problems.portfolios import Portfolio, portfolio, random_portfolio
+from mapopt.problems.resources import ResourceAllocation, random_resource_allocation, resource_allocation
+from mapopt.problems.wind_farms import Turbine, WindFarm, random_wind_farm, wind_farm, wind_rose
 
 # Each takes a size, then keywords with defaults, among them ``seed``.
 GENERATORS: dict[str, Callable[..., Model]] = {
@@ -15,6 +29,12 @@ GENERATORS: dict[str, Callable[..., Model]] = {
     "facility-location": random_facility_location,
     "independent-set": random_independent_set,
     "clique": random_clique,
+    "generalized-assignment": random_generalized_assignment,
+    "capacitated-facility-location": random_capacitated_facility_location,
+    "p-median": random_p_median,
+    "portfolio": random_portfolio,
+    "resource-allocation": random_resource_allocation,
+    "wind-farm": random_wind_farm,
     "ising-grid": ising_grid,
     "potts-grid": potts_grid,
     "spin-glass": spin_glass,
@@ -23,20 +43,40 @@ GENERATORS: dict[str, Callable[..., Model]] = {
 
 __all__ = [
     "GENERATORS",
+    "CapacitatedFacilityLocation",
     "Clique",
     "FacilityLocation",
+    "GeneralizedAssignment",
     "IndependentSet",
     "Knapsack",
+    "PMedian",
+    "Portfolio",
+    "ResourceAllocation",
+    "Turbine",
+    "WindFarm",
+    "capacitated_facility_location",
     "clique",
     "dense_random",
     "facility_location",
+    "generalized_assignment",
     "independent_set",
     "ising_grid",
     "knapsack",
+    "p_median",
+    "portfolio",
     "potts_grid",
+    "random_capacitated_facility_location",
     "random_clique",
     "random_facility_location",
+    "random_generalized_assignment",
     "random_independent_set",
     "random_knapsack",
+    "random_p_median",
+    "random_portfolio",
+    "random_resource_allocation",
+    "random_wind_farm",
+    "resource_allocation",
     "spin_glass",
+    "wind_farm",
+    "wind_rose",
 ]
