@@ -14,6 +14,7 @@ import numpy as np
 from mapopt.arrays import Mask
 from mapopt.dual.kernels import HOT
 from mapopt.dual.state import Dual
+from mapopt.dual.threads import Threads
 from mapopt.goal import Goal
 
 SLICE = 20_000_000  # work between looks at the clock: about 20 ms
@@ -39,6 +40,7 @@ class Ascent:
         self.temperature = temperature
         self.work = 0
         self.best, self.best_vector = -math.inf, self.dual.vector.copy()
+        self._threads: Threads | None = None
         self.ceiling = 2 * goal.magnitude[0] + self.dual.scale  # more than any solution costs
         self.dual.kill(np.zeros(0, np.int32))
         self.measure()
@@ -49,14 +51,22 @@ class Ascent:
         self.bound = math.inf if bound > self.ceiling else bound - self.goal.noise
         self.blur = max(bound - self.smoothed, 0.0) if bound < math.inf else 0.0
         if self.bound > self.best:
+            self.best_vector = self.dual.vector  # lets go of the old copy first, which may be large
             self.best, self.best_vector = self.bound, self.dual.vector.copy()
             self.goal.raise_bound(self.bound)
 
     def sweep(self, count: int, temperature: float) -> None:
         self.temperature = temperature
-        self.dual.sweep(count, temperature)
-        self.goal.run.sweeps += count
-        self.work += (count + 1) * self.dual.work + CALL_WORK
+        dual, run = self.dual, self.goal.run
+        if self._threads is None or self._threads.dense is not dual.dense or self._threads.dual is not dual:
+            self._threads = Threads(dual, run)
+        self.work += dual.work + CALL_WORK
+        while count > 0:
+            part = min(count, max(1, SLICE // dual.work))
+            self._threads.sweep(part, temperature)
+            run.sweeps, self.work, count = run.sweeps + part, self.work + part * dual.work, count - part
+            if count and run.stopped():
+                break
         self.measure()
 
     def restore_best(self) -> None:
@@ -85,7 +95,7 @@ class Ascent:
     def harden(self, most: float = math.inf) -> bool:
         """Coordinate ascent at temperature 0, for so many sweeps at most. Returns whether it stalled."""
         while most > 0 and not self.finished():
-            before, batch = self.bound, self._batch
+            before, batch = self.bound, max(self._batch, int(min(BATCH, most)))
             self.sweep(batch, 0.0)
             most -= batch
             if self.bound - before <= self._negligible(STALL):

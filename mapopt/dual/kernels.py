@@ -13,8 +13,10 @@ import numpy as np
 from mapopt import lanes
 from mapopt.arrays import Floats, Ints, Matrix
 from mapopt.dual import updates
+from mapopt.dual.updates import BACKWARDS, FORWARDS, STARS
 from mapopt.factors import choices, cliques, links, pairs, products, rows
-from mapopt.factors.nodes import Nodes, costs_of, lowest, softening
+from mapopt.factors.nodes import Nodes, costs_of
+from mapopt.factors.softness import least_of, soft_least_of
 from mapopt.jit import helper, kernel
 from mapopt.lanes import WIDTH
 
@@ -38,7 +40,9 @@ class Core(NamedTuple):
     rows: rows.Rows
     multiplier: Floats
     dual: Floats
-    reach: Floats  # for each dual number, the rounding error that a unit of it can leave in the bound
+    reach: (
+        Floats  # the rounding error that a unit of each dual number can leave; the last is for all messages
+    )
     history: Matrix  # the dual after the last sweep, and where momentum then took it
     momentum: Floats
     reduced: Floats  # by how much taking each label would raise the bound, as of the last evaluation
@@ -87,10 +91,9 @@ def sweep(core: Core, dense: Dense | None, temperature: float, rule: int, active
     if dense is not None:
         edges, layout, message, scratch = dense.pairs, dense.layout, dense.pair_message, dense.scratch
         links.sweep(dense.links, dense.link_message, nodes, scratch, temperature)
-        if temperature > 0:
-            updates.star_sweep(edges, layout, message, nodes, scratch, temperature)
-        elif rule == updates.TRWS:
-            updates.ordered_sweep(edges, layout, message, nodes, scratch)
+        if temperature > 0 or rule == updates.TRWS:
+            for manner in range(STARS, STARS + 1) if temperature > 0 else range(FORWARDS, BACKWARDS + 1):
+                updates.visit(edges, layout, message, nodes, scratch, manner, temperature)
         else:
             updates.edge_sweep(edges, layout, message, nodes, scratch, rule == updates.MPLP_PLUS)
     rows.sweep(core.rows, core.multiplier, nodes, temperature, core.scale)
@@ -100,16 +103,16 @@ def sweep(core: Core, dense: Dense | None, temperature: float, rule: int, active
 def ascend(core: Core, dense: Dense | None, temperature: float, rule: int, sweeps: int) -> None:
     """Sweep all factors so many times. Above temperature 0, add Nesterov's momentum between sweeps."""
     active = core.active
-    if temperature != core.momentum[TEMPERATURE]:
-        core.momentum[STREAK], core.momentum[TEMPERATURE] = 0, temperature
     for repeat in range(sweeps):
+        if temperature != core.momentum[TEMPERATURE]:
+            core.momentum[STREAK], core.momentum[TEMPERATURE] = 0, temperature
+        elif temperature > 0:  # only now, since threads may have gone on with the last sweep
+            _check_momentum(core)
         if temperature > 0 and _extrapolate(core):
             rebuild(core, dense)
         sweep(core, dense, temperature, rule, active)
         if repeat == 0 and sweeps > 2:  # a product with a fixed end needs only one update
             active = active[: products.undecided(core.products, core.nodes, active)]
-        if temperature > 0:
-            _check_momentum(core)
 
 
 @helper
@@ -140,10 +143,10 @@ def evaluate(core: Core, dense: Dense | None, temperature: float) -> tuple[float
     hard = soft = rebuild(core, dense)
     for variable in range(len(nodes.start) - 1):
         belief = costs_of(nodes, variable)
-        least = lowest(belief)
+        least = least_of(belief)
         if least == np.inf:
             return np.inf, np.inf
-        hard, soft = hard + least, soft + least - softening(belief, least, temperature)
+        hard, soft = hard + least, soft + soft_least_of(belief, least, temperature)
         for label in range(nodes.start[variable], nodes.start[variable + 1]):
             core.reduced[label] = nodes.cost[label] - least
     if dense is not None:
@@ -156,11 +159,10 @@ def evaluate(core: Core, dense: Dense | None, temperature: float) -> tuple[float
 
 @helper
 def _rounding_margin(dual: Floats, reach: Floats) -> float:
-    whole, margins = len(dual) - len(dual) % WIDTH, lanes.splat(0.0)
-    for index in range(0, whole, WIDTH):
-        part = lanes.multiply(lanes.load(dual, index), lanes.load(reach, index))
-        margins = lanes.subtract(margins, lanes.minimum(part, lanes.subtract(lanes.splat(0.0), part)))
-    margin = lanes.total(margins)
-    for index in range(whole, len(dual)):
-        margin += abs(dual[index]) * reach[index]
-    return margin
+    own, zero = lanes.span(reach, 0, len(reach) - 1), lanes.splat(0.0)
+    margins, rest = zero, lanes.splat(reach[len(own)])
+    for index in range(0, len(dual), WIDTH):
+        value, rate = lanes.take(dual, index), lanes.take(own, index) if index < len(own) else rest
+        part = lanes.multiply(lanes.if_finite(value, value, zero), lanes.if_finite(rate, rate, rest))
+        margins = lanes.subtract(margins, lanes.minimum(part, lanes.subtract(zero, part)))
+    return lanes.total(margins)

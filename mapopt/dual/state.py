@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from mapopt.arrays import Floats, Ints, Mask, floats, lengths, reduce_lists, spans
-from mapopt.dual import kernels
+from mapopt.dual import kernels, updates
 from mapopt.dual.kernels import Core, Dense
 from mapopt.dual.updates import MPLP_PLUS, TRWS
+from mapopt.factors.bands import ROOM
 from mapopt.factors.graph import Graph, rounding
 from mapopt.factors.lifting import Lifting, Opening
 from mapopt.factors.nodes import NONE
@@ -81,7 +82,7 @@ class Dual:
         )  # fmt: skip
         self.dense = None
         if graph.pairs or graph.links:
-            width = max(graph.nodes.sizes.max(), lengths(graph.links.start).max(initial=0)) + 2 * PADDING
+            width = max(ROOM * graph.nodes.sizes.max(), lengths(graph.links.start).max(initial=0)) + PADDING
             layout = Layout.build(graph.pairs, graph.nodes)
             self.dense = Dense(
                 graph.pairs, layout, pair_message, graph.links, link_message, np.zeros((4, width))
@@ -90,10 +91,14 @@ class Dual:
         kernels.rebuild(self.core, self.dense)
 
     def _reach(self) -> Floats:
-        graph, reach = self.graph, Parts(*(np.full(len(part), 2.0) for part in self.parts))
-        reach.toll[:] += lengths(graph.cliques.start)
-        reach.level[:] += np.sqrt(lengths(graph.choices.start))
-        reach.multiplier[:] = 2 * reduce_lists(np.add, np.abs(graph.rows.weight), graph.rows.start, 0.0)
+        graph = self.graph
+        reach = (
+            np.full(len(self.parts.share), 2.0),
+            2.0 + lengths(graph.cliques.start),
+            2.0 + np.sqrt(lengths(graph.choices.start)),
+            2 * reduce_lists(np.add, np.abs(graph.rows.weight), graph.rows.start, 0.0),
+            [2.0],
+        )
         return np.concatenate(reach) * rounding(len(self.vector))
 
     def _work(self) -> int:
@@ -109,8 +114,9 @@ class Dual:
         }
         if self.dense is not None:
             sizes = graph.nodes.sizes
-            tables = (sizes[graph.pairs.first] * sizes[graph.pairs.second])[~self.dense.layout.potts]
-            entries["pairs"] = int(tables.sum()) // 2 + 5 * len(self.parts.pair_message)
+            band, width = self.dense.layout.band, sizes[graph.pairs.second]
+            tables = sizes[graph.pairs.first] * np.where(band, 2 * band - 2, width)
+            entries["pairs"] = int(tables.sum()) // 2 + 2 * len(self.parts.pair_message)
         return sum(WORK[kind] * count for kind, count in entries.items()) + 200
 
     @property
@@ -152,9 +158,17 @@ class Dual:
             return np.nan_to_num(mass / reduce_lists(np.add, mass, nodes.start, 1.0)[nodes.owner])
 
     def decode(self) -> Ints:
-        """Each original variable's label of least reduced cost, as of the last evaluation."""
-        nodes = self.lifting.base.nodes
-        return nodes._replace(cost=np.fmin(self.reduced[: len(nodes.cost)], np.inf)).cheapest()
+        """Each original variable's label of least reduced cost, as of the last evaluation.
+
+        Where pairs are the only factors, each variable also heeds the labels of those before it.
+        """
+        nodes, dense = self.lifting.base.nodes, self.dense
+        labels = nodes._replace(cost=np.fmin(self.reduced[: len(nodes.cost)], np.inf)).cheapest()
+        if dense is not None and self.graph.kinds == {"pairs"} and self.graph.nodes is nodes:
+            updates.decode(
+                dense.pairs, dense.layout, dense.pair_message, self.core.nodes, dense.scratch, labels
+            )
+        return labels
 
     # Changes to the relaxation. They keep the messages, and so the bound.
 

@@ -13,42 +13,50 @@ With ``b`` the beliefs and ``m`` an edge's messages:
 
 import numpy as np
 
-from mapopt.arrays import Floats, Matrix
-from mapopt.factors.nodes import Nodes, costs_of
-from mapopt.factors.pairs import Layout, Pairs, beliefs_at, cavity, marginals, messages_at, send
-from mapopt.jit import helper, inline
+from mapopt.arrays import Floats, Ints, Matrix
+from mapopt.factors.nodes import Nodes
+from mapopt.factors.pairs import (
+    Layout,
+    Pairs,
+    beliefs_at,
+    cavity,
+    limits,
+    marginals,
+    messages_at,
+    send,
+    variable_at,
+)
+from mapopt.factors.softness import least_of
+from mapopt.jit import helper, inline, kernel, unsigned
+from mapopt.lanes import WIDTH, add, if_finite, load, multiply, put, span, splat, subtract, take
 
 MPLP, MPLP_PLUS, TRWS = range(3)
 RULES = {"mplp": MPLP, "mplp++": MPLP_PLUS, "trws": TRWS}
-
-
-@inline
-def _replace(belief: Floats, message: Floats, fresh: Floats) -> None:
-    """Send new messages. A label with no finite one dies."""
-    for label in range(len(belief)):
-        if belief[label] + fresh[label] < np.inf:
-            belief[label] += fresh[label] - message[label]
-            message[label] = fresh[label]
-        else:
-            belief[label] = np.inf
+FORWARDS, BACKWARDS, STARS = range(3)  # the passes over variables
 
 
 @inline
 def _gather(
     pairs: Pairs, layout: Layout, end: int, message: Floats, nodes: Nodes, scratch: Matrix, temperature: float
 ) -> None:
-    """Move the edge's whole marginal onto this end."""
+    """Move the edge's whole marginal onto this end. A label with no finite one dies."""
     cavity(beliefs_at(pairs, end ^ 1, nodes), messages_at(layout, end ^ 1, message), 0.0, scratch[0])
     send(pairs, layout, end, scratch[0], scratch[1], temperature)
-    _replace(beliefs_at(pairs, end, nodes), messages_at(layout, end, message), scratch[1])
+    belief, sent = beliefs_at(pairs, end, nodes), messages_at(layout, end, message)
+    for label in range(0, len(belief), WIDTH):
+        old, fresh = take(sent, label), load(scratch[1], label)
+        changed = add(take(belief, label), subtract(fresh, old))
+        put(belief, label, changed)
+        put(sent, label, if_finite(changed, fresh, old))
 
 
 @inline
-def _hand_out(belief: Floats, message: Floats, amount: Floats, share: float) -> None:
-    for label in range(len(belief)):
-        if belief[label] < np.inf:
-            belief[label] -= share * amount[label]
-            message[label] -= share * amount[label]
+def _deduct(values: Floats, belief: Floats, floor: float, share: float) -> None:
+    """Take off this share of each live belief's excess over the floor."""
+    for label in range(0, len(belief), WIDTH):
+        own = take(belief, label)
+        amount = if_finite(own, multiply(splat(share), subtract(own, splat(floor))), splat(0.0))
+        put(values, label, subtract(take(values, label), amount))
 
 
 @helper
@@ -59,54 +67,77 @@ def edge_sweep(
     for edge in range(len(pairs.first)):
         marginals(pairs, layout, edge, message, nodes, scratch, 1.0)
         for side in range(2):
-            belief, sent = (
-                beliefs_at(pairs, 2 * edge + side, nodes),
-                messages_at(layout, 2 * edge + side, message),
-            )
-            for label in range(len(belief)):
-                belief[label] = 0.5 * (scratch[side, label] + scratch[2 + side, label])
-                sent[label] = belief[label] - scratch[side, label] if belief[label] < np.inf else 0.0
+            end = 2 * edge + side
+            belief, sent = beliefs_at(pairs, end, nodes), messages_at(layout, end, message)
+            for label in range(0, len(belief), WIDTH):
+                rest = load(scratch[side], label)
+                half = multiply(splat(0.5), add(rest, load(scratch[2 + side], label)))
+                put(belief, label, half)
+                put(sent, label, if_finite(half, subtract(half, rest), splat(0.0)))
         for side in range(2 * handshake):
             _gather(pairs, layout, 2 * edge + 1 - side, message, nodes, scratch, 0.0)
 
 
-@helper
-def ordered_sweep(pairs: Pairs, layout: Layout, message: Floats, nodes: Nodes, scratch: Matrix) -> None:
-    """TRW-S: one pass forwards and one back."""
-    count = len(layout.star_start) - 1
-    for step in range(2 * count):
-        variable, direction = (step, 1) if step < count else (2 * count - 1 - step, -1)
-        ends = layout.star[layout.star_start[variable] : layout.star_start[variable + 1]]
-        behind = 0
-        for end in ends:
-            if not _ahead(pairs, end, direction):
-                _gather(pairs, layout, end, message, nodes, scratch, 0.0)
-                behind += 1
-        belief = costs_of(nodes, variable)
-        for label in range(len(belief)):
-            scratch[3, label] = belief[label]
-        for end in ends:
-            if _ahead(pairs, end, direction):
-                _hand_out(
-                    belief, messages_at(layout, end, message), scratch[3], 1 / max(behind, len(ends) - behind)
-                )
-
-
-@inline
-def _ahead(pairs: Pairs, end: int, direction: int) -> bool:
-    return (pairs.second[end >> 1] - pairs.first[end >> 1]) * (-direction if end & 1 else direction) > 0
-
-
-@helper
-def star_sweep(
-    pairs: Pairs, layout: Layout, message: Floats, nodes: Nodes, scratch: Matrix, temperature: float
+@kernel
+def visit(
+    pairs: Pairs,
+    layout: Layout,
+    message: Floats,
+    nodes: Nodes,
+    scratch: Matrix,
+    manner: int,
+    temperature: float,
 ) -> None:
-    for variable in range(len(layout.star_start) - 1):
-        ends = layout.star[layout.star_start[variable] : layout.star_start[variable + 1]]
-        for end in ends:
-            _gather(pairs, layout, end, message, nodes, scratch, temperature)
-        belief = costs_of(nodes, variable)
-        for label in range(len(belief)):
-            scratch[2, label] = belief[label]
-        for end in ends:
-            _hand_out(belief, messages_at(layout, end, message), scratch[2], 1 / (len(ends) + 1))
+    """One pass over the variables of ``layout.order``. Each writes only to its belief and its own ends."""
+    count = len(layout.order)
+    for step in range(count):
+        variable = layout.order[unsigned(count - 1 - step if manner == BACKWARDS else step)]
+        first, middle = limits(layout.star_start, 2 * variable)
+        stop = layout.star_start[unsigned(2 * variable + 2)]
+        hearing = middle if manner == BACKWARDS else first, middle if manner == FORWARDS else stop
+        telling = middle if manner == FORWARDS else first, middle if manner == BACKWARDS else stop
+        for place in range(*hearing):
+            _gather(pairs, layout, layout.star[unsigned(place)], message, nodes, scratch, temperature)
+        low, high = limits(nodes.start, variable)
+        belief = span(nodes.cost, low, high)
+        if manner == STARS:
+            floor, share = 0.0, 1 / (stop - first + 1)
+        else:  # the least belief stays, or messages would add up to the whole bound on their way
+            floor, share = least_of(belief), 1 / max(middle - first, stop - middle, 1)
+        for place in range(*telling):
+            _deduct(messages_at(layout, layout.star[unsigned(place)], message), belief, floor, share)
+        _deduct(belief, belief, floor, share * (telling[1] - telling[0]))
+
+
+@kernel
+def decode(
+    pairs: Pairs, layout: Layout, message: Floats, nodes: Nodes, scratch: Matrix, labels: Ints
+) -> None:
+    """Give each variable in turn its best label, given those of the earlier ones (Kolmogorov 2006).
+
+    The edges to later variables count at their min-marginals. A variable with no label left that fits keeps
+    the one that it has in ``labels``.
+    """
+    for variable in layout.order:
+        low, high = limits(nodes.start, variable)
+        score, heard = span(scratch[2], 0, high - low), scratch[1]
+        for label in range(len(score)):
+            score[label] = nodes.cost[unsigned(low + label)]
+        for place in range(layout.star_start[2 * variable], layout.star_start[2 * variable + 2]):
+            end = layout.star[place]
+            other = beliefs_at(pairs, end ^ 1, nodes)
+            if place < layout.star_start[2 * variable + 1]:
+                neighbour = variable_at(pairs, end ^ 1)
+                position = labels[neighbour] - nodes.start[neighbour]
+                first, stride = (position * len(score), 1) if end & 1 else (position, len(other))
+                for label in range(len(score)):
+                    heard[label] = pairs.values[unsigned(pairs.offset[end >> 1] + first + label * stride)]
+            else:
+                cavity(other, messages_at(layout, end ^ 1, message), 0.0, scratch[0])
+                send(pairs, layout, end, scratch[0], heard, 0.0)
+            for label, sent in enumerate(messages_at(layout, end, message)):
+                score[label] += heard[label] - sent
+        best = np.inf
+        for label, cost in enumerate(score):
+            if cost < best:
+                best, labels[variable] = cost, low + label

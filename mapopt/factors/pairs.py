@@ -1,29 +1,30 @@
 """Dense tables over two variables."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
-from mapopt.arrays import Floats, Ints, Mask, Matrix, Offsets, floats, group, ints, offsets, starts
-from mapopt.factors.nodes import Nodes, costs_of, lowest, softening
-from mapopt.jit import helper, inline, kernel, view
+from mapopt.arrays import Floats, Ints, Matrix, Offsets, floats, group, ints, offsets, starts
+from mapopt.factors import bands
+from mapopt.factors.nodes import Nodes
+from mapopt.factors.softness import soft_least_of, softened, weigh
+from mapopt.jit import helper, inline, unsigned, view
 from mapopt.lanes import (
-    NEGLIGIBLE,
     WIDTH,
-    Lanes,
     add,
-    decay,
-    decays,
+    if_finite,
     least,
     load,
-    matters,
     minimum,
     multiply,
     prefetch,
+    push,
+    put,
+    span,
     splat,
     store,
     subtract,
+    take,
     total,
 )
 from mapopt.model.storage import Factors
@@ -59,55 +60,65 @@ NO_PAIRS = Pairs(ints(), ints(), offsets(), floats())
 
 
 class Layout(NamedTuple):
-    """Where each end's messages start; the ends at each variable; and which tables are Potts."""
+    """Where each end's messages start, an order of the variables, and the shapes of the tables.
+
+    ``star`` has the ends at variable ``v``: from ``star_start[2 * v]`` those of edges to earlier variables,
+    and from ``star_start[2 * v + 1]`` those to later ones. ``band`` and ``power`` are as in ``bands``.
+    """
 
     slot: Offsets
+    order: Ints
     star_start: Offsets
     star: Offsets
-    potts: Mask
+    band: Ints
+    power: Ints
 
     @staticmethod
     def build(pairs: Pairs, nodes: Nodes) -> "Layout":
-        variable, potts = pairs.as_factors().scope, np.empty(len(pairs.first), np.bool_)
-        _find_potts(pairs, nodes, potts)
-        return Layout(starts(nodes.sizes[variable]), *group(variable, len(nodes.start) - 1), potts)
+        sizes = nodes.sizes[np.column_stack(pairs[:2])]
+        order = np.arange(len(nodes.start) - 1, dtype=np.int32)
+        shapes = bands.recognise(pairs.values, pairs.offset, sizes)
+        return Layout(starts(sizes.ravel()), order, *stars(pairs, order), *shapes)
+
+
+def stars(pairs: Pairs, rank: Ints) -> tuple[Offsets, Offsets]:
+    """A layout's ``star_start`` and ``star``, given each variable's place in the order."""
+    ahead = rank[pairs.first] < rank[pairs.second]
+    return group(np.column_stack([2 * pairs.first + ahead, 2 * pairs.second + ~ahead]).ravel(), 2 * len(rank))
 
 
 AHEAD = 512  # entries; a sweep asks for them this early, since it is bound by memory
-POTTS_SIZE = 8  # smaller tables are as quick to read whole
 
 
-@kernel
-def _find_potts(pairs: Pairs, nodes: Nodes, potts: Mask) -> None:
-    """A Potts table has one finite cost for equal labels and one no lower for all others."""
-    for edge in range(len(potts)):
-        size, table = len(costs_of(nodes, pairs.first[edge])), pairs.values[pairs.offset[edge] :]
-        square = size == len(costs_of(nodes, pairs.second[edge])) and size >= POTTS_SIZE
-        if square and edge and pairs.offset[edge] == pairs.offset[edge - 1] and potts[edge - 1]:
-            potts[edge] = True
-            continue
-        entry = 0
-        while square and entry < size * size and table[entry] == table[1 if entry % (size + 1) else 0]:
-            entry += 1
-        potts[edge] = square and entry == size * size and table[0] <= table[1] < np.inf
+@inline
+def variable_at(pairs: Pairs, end: int) -> int:
+    return pairs.second[unsigned(end >> 1)] if end & 1 else pairs.first[unsigned(end >> 1)]
+
+
+@inline
+def limits(start: Offsets, index: int) -> tuple[int, int]:
+    return start[unsigned(index)], start[unsigned(index + 1)]
 
 
 @view
 def beliefs_at(pairs: Pairs, end: int, nodes: Nodes) -> Floats:
-    return costs_of(nodes, (pairs.first, pairs.second)[end & 1][end >> 1])
+    first, stop = limits(nodes.start, variable_at(pairs, end))
+    return span(nodes.cost, first, stop)
 
 
 @view
 def messages_at(layout: Layout, end: int, message: Floats) -> Floats:
-    return message[layout.slot[end] : layout.slot[end + 1]]
+    first, stop = limits(layout.slot, end)
+    return span(message, first, stop)
 
 
 @inline
 def cavity(belief: Floats, message: Floats, keep: float, out: Floats) -> None:
-    """``keep`` times the beliefs less the messages; infinite for dead labels, and as padding."""
-    for label in range(len(belief)):
-        out[label] = keep * belief[label] - message[label] if belief[label] < np.inf else np.inf
-    store(out, len(belief), splat(np.inf))
+    """``keep`` times the beliefs less the messages; infinite for dead labels, and to fill the last lanes."""
+    for label in range(0, len(belief), WIDTH):
+        own = take(belief, label)
+        rest = subtract(multiply(splat(keep), own), take(message, label))
+        store(out, label, if_finite(own, rest, splat(np.inf)))
 
 
 @inline
@@ -134,15 +145,21 @@ def minimise_both(table: Floats, height: int, width: int, scratch: Matrix) -> No
 
 @inline
 def send(pairs: Pairs, layout: Layout, end: int, other: Floats, out: Floats, temperature: float) -> None:
-    """For each label at this end, the soft minimum of the table plus the other end's cavity."""
-    size, count = layout.slot[end + 1] - layout.slot[end], layout.slot[(end ^ 1) + 1] - layout.slot[end ^ 1]
-    table = pairs.values[pairs.offset[end >> 1] :]
-    if layout.potts[end >> 1]:
-        _send_potts(table[0], table[1], other[:count], out, temperature)
+    """For each label at this end, the soft minimum of the table plus the other end's cavity.
+
+    ``out`` has room for ``bands.ROOM`` times the labels, and PADDING more.
+    """
+    edge = unsigned(end >> 1)
+    first, middle = limits(layout.slot, end & ~1)
+    height, width = middle - first, layout.slot[unsigned((end | 1) + 1)] - middle
+    table = span(pairs.values, pairs.offset[edge], len(pairs.values))
+    if layout.band[edge]:
+        profile, cavities = span(table, 0, width), span(other, 0, width)
+        bands.send(profile, layout.band[edge], layout.power[edge], cavities, out, temperature)
     elif end & 1:
-        _send_to_columns(table, count, size, other, out, temperature)
+        _send_to_columns(table, height, width, other, out, temperature)
     else:
-        _send_to_rows(table, size, count, other, out, temperature)
+        _send_to_rows(table, height, width, other, out, temperature)
 
 
 @helper
@@ -154,14 +171,12 @@ def _send_to_columns(
         best, mass = splat(np.inf), splat(0.0)
         for row in range(height):
             best = minimum(best, add(load(table, row * width + column), splat(other[row])))
-        for row in range(height if temperature > 0 else 0):
-            above = subtract(add(load(table, row * width + column), splat(other[row])), best)
-            mass = _weigh(mass, multiply(above, coldness))
+        if temperature > 0:
+            for row in range(height):
+                above = subtract(add(load(table, row * width + column), splat(other[row])), best)
+                mass = weigh(mass, multiply(above, coldness))
+            best = softened(best, mass, temperature)
         store(out, column, best)
-        store(out, column + WIDTH, mass)
-        for label in range(column, min(column + WIDTH, width)):
-            if out[label + WIDTH] > 1:
-                out[label] -= temperature * math.log(out[label + WIDTH])
 
 
 @helper
@@ -169,34 +184,23 @@ def _send_to_rows(
     table: Floats, height: int, width: int, other: Floats, out: Floats, temperature: float
 ) -> None:
     coldness = splat(1 / temperature)
-    for row in range(height):
-        best, mass = splat(np.inf), splat(0.0)
-        for column in range(0, width, WIDTH):
-            prefetch(table, row * width + column + AHEAD)
-            best = minimum(best, add(load(table, row * width + column), load(other, column)))
-        out[row] = least(best)
-        for column in range(0, width if temperature > 0 else 0, WIDTH):
-            above = subtract(add(load(table, row * width + column), load(other, column)), splat(out[row]))
-            mass = _weigh(mass, multiply(above, coldness))
-        if total(mass) > 1:
-            out[row] -= temperature * math.log(total(mass))
-
-
-@inline
-def _weigh(mass: Lanes, distance: Lanes) -> Lanes:
-    return add(mass, decays(distance)) if matters(distance) else mass
-
-
-@helper
-def _send_potts(equal: float, unequal: float, other: Floats, out: Floats, temperature: float) -> None:
-    best = lowest(other)
-    switch = best - softening(other, best, temperature) + unequal
-    if temperature > 0:  # the switch counts the equal label too, at the higher cost
-        equal -= temperature * math.log(1 - decay((unequal - equal) / temperature))
-    for label, cost in enumerate(other):
-        out[label] = min(cost + equal, switch)
-        if abs(cost + equal - switch) < NEGLIGIBLE * temperature:
-            out[label] -= temperature * math.log(1 + decay(abs(cost + equal - switch) / temperature))
+    for first in range(0, height, WIDTH):
+        bests = masses = splat(0.0)
+        for row in range(first, first + WIDTH):
+            best, mass, stop = splat(np.inf), splat(0.0), width if row < height else 0
+            for column in range(0, stop, WIDTH):
+                prefetch(table, row * width + column + AHEAD)
+                best = minimum(best, add(load(table, row * width + column), load(other, column)))
+            lowest = least(best)
+            bests = push(bests, lowest)
+            if temperature > 0:
+                for column in range(0, stop, WIDTH):
+                    above = subtract(
+                        add(load(table, row * width + column), load(other, column)), splat(lowest)
+                    )
+                    mass = weigh(mass, multiply(above, coldness))
+                masses = push(masses, total(mass))
+        store(out, first, softened(bests, masses, temperature) if temperature > 0 else bests)
 
 
 @inline
@@ -207,19 +211,25 @@ def marginals(
     first, second = beliefs_at(pairs, 2 * edge, nodes), beliefs_at(pairs, 2 * edge + 1, nodes)
     cavity(first, messages_at(layout, 2 * edge, message), keep, scratch[0])
     cavity(second, messages_at(layout, 2 * edge + 1, message), keep, scratch[1])
-    if layout.potts[edge]:
+    table = span(pairs.values, pairs.offset[edge], len(pairs.values))
+    if layout.band[edge]:
         for side in range(2):
-            send(pairs, layout, 2 * edge + side, scratch[1 - side], scratch[2 + side], 0.0)
+            profile, cavities = span(table, 0, len(first)), span(scratch[1 - side], 0, len(first))
+            bands.send(profile, layout.band[edge], layout.power[edge], cavities, scratch[2 + side], 0.0)
     else:
-        minimise_both(pairs.values[pairs.offset[edge] :], len(first), len(second), scratch)
+        minimise_both(table, len(first), len(second), scratch)
+
+
+@inline
+def _increase(values: Floats, amounts: Floats, less: float) -> None:
+    for label in range(0, len(values), WIDTH):
+        put(values, label, add(take(values, label), subtract(take(amounts, label), splat(less))))
 
 
 @helper
 def reparametrise(pairs: Pairs, layout: Layout, message: Floats, nodes: Nodes) -> None:
     for end in range(2 * len(pairs.first)):
-        belief, sent = beliefs_at(pairs, end, nodes), messages_at(layout, end, message)
-        for label in range(len(belief)):
-            belief[label] += sent[label]
+        _increase(beliefs_at(pairs, end, nodes), messages_at(layout, end, message), 0.0)
 
 
 @helper
@@ -236,21 +246,27 @@ def evaluate(
     hard = soft = 0.0
     for edge in range(len(pairs.first)):
         marginals(pairs, layout, edge, message, nodes, scratch, 0.0)
-        floor = np.inf
-        for side, variable in enumerate((pairs.first[edge], pairs.second[edge])):
-            first, excess = nodes.start[variable], scratch[2 + side][: len(costs_of(nodes, variable))]
-            for label in range(len(excess)):
-                excess[label] += scratch[side, label]
-            floor = lowest(excess)
-            for label in range(len(excess)):
-                reduced[first + label] += excess[label] - floor
+        floor, size = np.inf, 0
+        for side in range(2):
+            first, stop = limits(nodes.start, variable_at(pairs, 2 * edge + side))
+            size = stop - first
+            floor = _complete(scratch[2 + side], scratch[side], size)
+            _increase(span(reduced, first, stop), scratch[2 + side], floor)
         hard += floor
         if temperature > 0:
             send(pairs, layout, 2 * edge + 1, scratch[0], scratch[2], temperature)
-            smoothed = scratch[2][: len(costs_of(nodes, pairs.second[edge]))]
-            for label in range(len(smoothed)):
-                smoothed[label] += scratch[1, label]
-            floor = lowest(smoothed)
-            floor -= softening(smoothed, floor, temperature)
+            floor = _complete(scratch[2], scratch[1], size)
+            floor = soft_least_of(span(scratch[2], 0, size), floor, temperature)
         soft += floor
     return hard, soft
+
+
+@inline
+def _complete(sent: Floats, own: Floats, size: int) -> float:
+    """Add an end's own cavity to what it was sent, which gives the edge's marginals. Returns their least."""
+    best = splat(np.inf)
+    for label in range(0, size, WIDTH):
+        marginal = add(load(sent, label), load(own, label))
+        store(sent, label, marginal)
+        best = minimum(marginal, best)  # in this order it passes over a NaN in the spare lanes
+    return least(best)

@@ -6,7 +6,6 @@ import pytest
 import mapopt
 from mapopt import problems
 from mapopt.dual.state import Dual
-from mapopt.dual.updates import RULES
 from mapopt.factors.graph import Graph
 from mapopt.factors.lowering import lower
 from mapopt.factors.pairs import PADDING, Pairs
@@ -71,20 +70,6 @@ def test_products_dense_pairs_and_links_have_one_value_on_a_frustrated_graph(see
     assert opened.graph.kinds == {"links"}
     for each in graph, dense, opened.graph:
         assert (lp_value(each), converged(each)) == pytest.approx([lp_value(graph)] * 2, abs=1e-4)
-
-
-@pytest.mark.parametrize("rule", RULES)
-@pytest.mark.parametrize("temperature", [0.0, 0.2])
-def test_potts_tables_send_the_messages_of_plain_tables(rule, temperature):
-    graph = lower(problems.potts_grid(3, labels=9).content(), -1.0).graph
-    quick, plain = Dual(graph), Dual(graph)
-    assert quick.dense.layout.potts.all()
-    plain.dense.layout.potts[:] = False
-    for dual in quick, plain:
-        dual.rule = RULES[rule]
-        dual.sweep(2, temperature)
-    assert quick.vector == pytest.approx(plain.vector, abs=1e-6)
-    assert quick.evaluate(temperature) == pytest.approx(plain.evaluate(temperature), abs=1e-6)
 
 
 def assert_lp_is_reached(model):

@@ -42,3 +42,32 @@ def test_the_fast_exponential_has_eight_digits():
 def test_the_fast_exponential_is_one_at_zero_and_zero_far_away():
     out, *_, single = applied(np.array([0.0, lanes.NEGLIGIBLE, np.inf, np.nan]), np.zeros(lanes.WIDTH))
     assert [single, *out[5]] == [1, 1, 0, 0, 0]
+
+
+@numba.njit
+def at_the_ends(values, first, stop, index, out):
+    part = lanes.span(values, first, stop)
+    taken = lanes.take(part, index)
+    store(out[0], 0, taken)
+    store(out[1], 0, lanes.if_finite(taken, splat(1.0), splat(2.0)))
+    store(out[2], 0, lanes.push(taken, -1.0))
+    store(out[3], 0, lanes.logs(taken))
+    lanes.put(part, index, splat(0.0))
+
+
+@pytest.mark.parametrize("index", range(-5, 8))
+def test_taking_and_putting_stay_within_a_span(index):
+    values, out = np.arange(1.0, 21.0), np.zeros((4, lanes.WIDTH))
+    at_the_ends(values, 6, 12, index, out)
+    position = index + np.arange(lanes.WIDTH)
+    inside = (position >= 0) & (position < 6)
+    taken = np.where(inside, position + 7, np.inf)
+    np.testing.assert_array_equal(out[:3], [taken, np.where(inside, 1, 2), [*taken[1:], -1]])
+    assert np.flatnonzero(values == 0).tolist() == (6 + position[inside]).tolist()
+
+
+def test_the_fast_logarithm_has_ten_decimals_and_is_zero_up_to_one():
+    out = np.zeros((4, lanes.WIDTH))
+    for x in [*np.geomspace(1, 1e6, 4000).reshape(-1, lanes.WIDTH), np.array([0, 0.5, 1, np.nan])]:
+        at_the_ends(x.copy(), 0, lanes.WIDTH, 0, out)
+        np.testing.assert_allclose(out[3], np.log(np.fmax(x, 1)), rtol=0, atol=1e-10)

@@ -7,8 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from mapopt import Model
 from mapopt.dual.state import Dual
 from mapopt.dual.updates import RULES
+from mapopt.factors.lowering import lower
 from tests.dual.accounts import assert_preserves_costs, costs_by_solution
 from tests.models import PARTS, random_graph
 
@@ -92,3 +94,16 @@ def test_a_copy_is_independent_and_a_vector_restores_the_state():
     assert dual.evaluate()[0] > bound == twin.evaluate()[0]
     dual.restore(saved)
     assert dual.evaluate()[0] == bound
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_decoding_a_chain_after_one_sweep_is_optimal_despite_ties(seed):
+    rng, model = np.random.default_rng(seed), Model()
+    sizes = rng.integers(3, 6, 5)
+    model.add_variables(sizes)
+    for scope in ([link, link + 1][:: rng.choice([1, -1])] for link in range(4)):
+        model.add_factor(scope, rng.integers(0, 3, sizes[scope]))
+    graph = lower(model.content(), 1.0).graph
+    dual = started(graph)
+    dual.sweep()
+    assert dual.evaluate()[0] == pytest.approx(graph.cost(dual.decode()), abs=1e-9)
