@@ -12,11 +12,12 @@ from mapopt.factors.rows import Rows
 from mapopt.model.storage import ALWAYS, ROW_TOLERANCE, Constraints, Content, Needs
 
 
-def lower(content: Content, sign: float) -> Reduction:
+def lower(content: Content, sign: float, choices: bool = True) -> Reduction:
     """The graph that minimises ``sign`` times the objective without its constant.
 
     Variables keep their numbers, and the constraints are the first rows. A variable that becomes a
     choice stays behind with a single label. ``expand`` gives label positions, as a model takes them.
+    A choice keeps only its best option, so sums over all solutions must do without ``choices``.
     """
     assembly = Assembly(content.start)
     terms, factors = content.terms, content.factors
@@ -31,8 +32,9 @@ def lower(content: Content, sign: float) -> Reduction:
     if len(content.groups.label):
         assembly.add_cliques(*content.groups)
     needs, start = content.needs, content.start[:-1]
-    private = _private_variables(content, assembly.nodes) if len(needs.label) else np.zeros(0, np.bool_)
+    private = np.zeros(len(start), np.bool_)
     if len(needs.label):
+        private = _private_variables(content, assembly.nodes) & choices
         shared = ~private[assembly.nodes.owner[needs.label]]
         _add_implications(assembly, Needs(needs.label[shared], needs.needed[shared]))
     graph = assembly.graph()
