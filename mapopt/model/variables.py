@@ -75,10 +75,13 @@ class Variables:
         self.model, self.index = model, index
         self.names = range(len(index)) if keys is None else keys
         self._start = start
+        self.labels: Sequence[Hashable] | None = None
 
-    def named(self, keys: Sequence[Hashable]) -> Variables:
-        """The same variables under other keys, such as a graph's nodes."""
-        return Variables(self.model, self.index, self._start, keys)
+    def named(self, keys: Sequence[Hashable], labels: Sequence[Hashable] | None = None) -> Variables:
+        """The same variables under other keys, such as a graph's nodes, and with these labels for each."""
+        renamed = Variables(self.model, self.index, self._start, keys)
+        renamed.labels = labels
+        return renamed
 
     @cached_property
     def _positions(self) -> dict[Hashable, int]:
@@ -86,7 +89,7 @@ class Variables:
 
     def _at(self, position: int) -> Variable:
         first, end = self._start[position : position + 2].tolist()
-        return Variable(self.model, int(self.index[position]), first, range(end - first))
+        return Variable(self.model, int(self.index[position]), first, self.labels or range(end - first))
 
     def __getitem__(self, key: Hashable) -> Variable:
         if key not in self._positions:
