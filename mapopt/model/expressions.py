@@ -47,7 +47,7 @@ class Expression:
         """The row and the limit that compare as this expression and zero do."""
         terms = self.terms()
         varying, weight = terms.first != ALWAYS, numbers(terms.weight, "coefficients")
-        limit = -float(sum(Decimal(repr(part)) for part in weight[~varying].tolist()))  # as typed
+        limit = 0.0 - float(sum(Decimal(repr(part)) for part in weight[~varying].tolist()))  # as typed
         row = Terms(terms.first[varying], terms.second[varying], weight[varying])
         return offsets([0, len(row.weight)]), row, limit
 
@@ -101,6 +101,8 @@ class Expression:
         return -self + other
 
     def __truediv__(self, other: float) -> Expression:
+        if not isinstance(other, Real) or other == 0:
+            raise InputError("an expression can be divided only by a number that is not zero")
         terms = self.terms()
         return Expression(self.model, (terms._replace(weight=terms.weight / numbers(other, "divisors")),))
 

@@ -12,11 +12,25 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mapopt.arrays import Array, Floats, Ints, Offsets, ints, lengths, offsets, owners, reduce_lists, starts
+from mapopt.arrays import (
+    Array,
+    Floats,
+    Ints,
+    Matrix,
+    Offsets,
+    ints,
+    lengths,
+    offsets,
+    owners,
+    reduce_lists,
+    starts,
+)
 from mapopt.errors import MAX_ENTRIES, MAX_LABELS, MAX_VARIABLES, InputError, check_size
 from mapopt.model import storage
 from mapopt.model.expressions import Constraint, Expression
 from mapopt.model.lazy import Lazy, Point, broken_rows
+from mapopt.model.likeness import Chosen, labels_of
+from mapopt.model.naming import Names
 from mapopt.model.numbers import indices, numbers
 from mapopt.model.storage import Constraints, Content, Factors, Groups, Needs, Terms, join
 from mapopt.model.variables import Variable, Variables, node_terms, nonzeros
@@ -34,6 +48,10 @@ class Model:
     picture: ClassVar[str | None] = None  # the module whose ``draw(model, result, axes)`` shows a solution
 
     ceiling = math.inf
+    typed_limits: tuple[
+        tuple[Offsets, Matrix], ...
+    ] = ()  # rows that are stored rounded, and their own limits
+    alike: tuple[tuple[Offsets, Ints], ...] = ()  # labels, and their kinds: see ``treat_alike``
 
     def __init__(self, sense: str = "min") -> None:
         if sense not in ("min", "max"):
@@ -94,7 +112,7 @@ class Model:
             raise InputError(f"the variable {name!r} has a label twice")
         index = int(self.add_variables([len(listed)], [name]).index[0])
         self._labels[index] = listed
-        return self._variable(index)
+        return self.numbered(index)
 
     def _claim(self, names: list[Hashable], count: int) -> list[Hashable]:
         if len(names) != count:
@@ -106,16 +124,17 @@ class Model:
         self._names.update(claimed)
         return names
 
-    def _variable(self, index: int) -> Variable:
+    def numbered(self, index: int) -> Variable:
+        """The variable of this number, even where names are numbers too."""
         first, end = self._start[index : index + 2].tolist()
         return Variable(self, index, first, self._labels.get(index, range(end - first)))
 
     def variable(self, key: Hashable) -> Variable:
         """The variable of this name, or else of this number."""
         if key in self._names:
-            return self._variable(self._names[key])
+            return self.numbered(self._names[key])
         if isinstance(key, int | np.integer) and 0 <= key < self.variable_count:
-            return self._variable(int(key))
+            return self.numbered(int(key))
         raise InputError(f"there is no variable {key!r}")
 
     @property
@@ -183,8 +202,10 @@ class Model:
 
     # Constraints
 
-    def add_constraint(self, constraint: Constraint, name: str | None = None) -> None:
-        """Require a comparison such as ``2 * x + x * y <= 2``, with ``<=``, ``>=`` or ``==``."""
+    def add_constraint(self, constraint: Constraint | str, name: str | None = None) -> None:
+        """Require a comparison such as ``2 * x + x * y <= 2``, by ``<=``, ``>=`` or ``==``, or its text."""
+        if isinstance(constraint, str):
+            constraint, name = Names(self).parse(constraint), name or constraint.strip()
         if not isinstance(constraint, Constraint):
             raise InputError(f"a constraint compares an expression by <=, >= or ==; got {constraint!r}")
         start, terms, limit = self._own(constraint.expression).against_zero()
@@ -252,10 +273,13 @@ class Model:
                 if uses > 1 or name in self.constraint_names:
                     raise InputError(f"two constraints are named {name!r}")
             self.constraint_names.update({name: self.constraint_count + i for i, name in enumerate(names)})
-        self._constraints.append(
-            Constraints.build(start, terms, np.full(count, lower), np.full(count, upper))
-        )
-        self.constraint_count += count
+        limits = np.array([np.full(count, lower), np.full(count, upper)])
+        self._add_limited(Constraints.build(start, terms, *limits), limits)
+
+    def _add_limited(self, rows: Constraints, limits: Matrix) -> None:
+        if len(rounded := np.flatnonzero((rows.limits() != limits).any(axis=0))):
+            self.typed_limits += ((self.constraint_count + rounded, limits[:, rounded]),)
+        self.adopt(rows)
 
     def add_lazy_constraints(self, separate: Callable[[Point], Any], *, fractional: bool = False) -> None:
         """Require constraints that are too many to state. ``separate(point)`` returns or yields some.
@@ -304,7 +328,62 @@ class Model:
             raise InputError("this variable or expression belongs to another model")
         return expression
 
+    # What if
+
+    def fix(self, choice: Expression | Hashable, label: Hashable | None = None) -> None:
+        """Require a binary to be 1, or a variable to take a label. Names and text such as "a=b" do too."""
+        self._decide("fix", *Names(self).decision(choice, label, taken=True))
+
+    def forbid(self, choice: Expression | Hashable, label: Hashable | None = None) -> None:
+        """Rule out what ``fix`` would require."""
+        self._decide("forbid", *Names(self).decision(choice, label, taken=False))
+
+    def _decide(self, verb: str, constraint: Constraint, words: str | None) -> None:
+        if (name := words and f"{verb} {words}") not in self.constraint_names:
+            self.add_constraint(constraint, name)
+
+    def set_limit(self, constraint: str | int, limit: float) -> None:
+        """Change the limit of a constraint, given by its name or number."""
+        row, rows, limits = Names(self).row(constraint), self.rows(), self.limits()
+        finite = np.isfinite(limits[:, row])
+        if len(set(limits[finite, row])) != 1:
+            raise InputError(f"the constraint {constraint!r} does not have one limit, but {finite.sum()}")
+        limits[finite, row] = numbers(limit, "a limit")
+        self._constraints, self.typed_limits, self.constraint_count = [], (), 0
+        self._add_limited(rows.with_limits(*limits), limits)
+
+    def treat_alike(self, variables: Chosen, kinds: Sequence[Hashable] | None = None) -> None:
+        """Let ``k_best`` ignore these variables, or see only the kind, given for each label."""
+        self.alike += (labels_of(self, variables, kinds),)
+
+    def equivalents(self, assignment: Ints) -> list[Ints]:
+        """All the assignments that mean this solution, such as a cut with its sides either way round."""
+        return [assignment]
+
+    def with_content(self, content: Content) -> Self:
+        """A copy that says this instead, about the same variables. Its constraints have no names."""
+        twin = self.copy()
+        twin._terms, twin._factors, twin._groups, twin._needs, twin._constraints = (
+            [part] for part in content[1:]
+        )
+        twin.constraint_count, twin.constraint_names, twin.typed_limits = (
+            len(content.constraints.scale),
+            {},
+            (),
+        )
+        return twin
+
     # Reading the model back
+
+    def rows(self) -> Constraints:
+        return join(self._constraints, storage.NO_CONSTRAINTS)
+
+    def limits(self) -> Matrix:
+        """The constraints' lower limits above their upper ones, as they were given."""
+        limits = self.rows().limits()
+        for rows, typed in self.typed_limits:
+            limits[:, rows] = typed
+        return limits
 
     def content(self) -> Content:
         """The whole model as flat arrays. Treat them as read-only."""
@@ -320,7 +399,7 @@ class Model:
             join(self._factors, storage.NO_FACTORS),
             join(self._groups, storage.NO_GROUPS),
             join(self._needs, storage.NO_NEEDS),
-            join(self._constraints, storage.NO_CONSTRAINTS),
+            self.rows(),
         )
 
     def naming(self) -> tuple[dict[Hashable, int], dict[int, Sequence[Hashable]]]:

@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import csv
+import math
 from dataclasses import dataclass, field
+from functools import cached_property
+from importlib import import_module
 from os import PathLike
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from mapopt.arrays import Ints
+from mapopt.arrays import Floats, Ints
 from mapopt.model.model import Model
+from mapopt.model.reports import MAX_LISTED, Conflict, ConstraintUses, Sensitivity
 
 Status = Literal["optimal", "feasible", "infeasible", "unknown"]
 StopReason = Literal["proved", "gap", "stalled", "time_limit", "interrupted", "callback"]
@@ -52,6 +56,8 @@ class Result:
     ``solution`` is in the problem's own words, and ``assignment`` has each variable's label position.
     ``seconds`` excludes ``compile_seconds`` and includes ``highs_seconds``.
     ``model`` is a copy of the model as it was solved, which later changes to the original leave alone.
+    ``alternatives`` are the ``k_best`` solutions, this one first. Each one's ``bound`` holds for its place in
+    the list, and ``optimal`` means that nothing better could stand there.
     """
 
     status: Status
@@ -67,15 +73,62 @@ class Result:
     assignment: Ints | None = field(repr=False)
     trace: Trace = field(repr=False)
     model: Model | None = field(default=None, repr=False)
+    alternatives: tuple[Result, ...] = field(default=(), repr=False)
+    place: int = field(default=0, repr=False)  # among the alternatives
+    time_limit: float | None = field(default=None, repr=False)
 
     @property
     def gap(self) -> float | None:
         return relative_gap(self.objective, self.bound)
 
-    def to_dict(self) -> dict[str, Any]:
-        """The result as JSON's types: what ``--json`` prints."""
-        names = "status objective bound gap sense method stop_reason seconds compile_seconds highs_seconds"
-        return {name: getattr(self, name) for name in names.split()} | {"solution": _plain(self.solution)}
+    @cached_property
+    def constraints(self) -> ConstraintUses | dict[str, Any]:
+        """The use, slack and multiplier of each constraint, by name. Empty without a solution."""
+        if self.model is None or self.assignment is None:
+            return {}
+        return ConstraintUses(self.model, self.assignment, lambda: self._multipliers)
+
+    @cached_property
+    def _multipliers(self) -> Floats:
+        return import_module("mapopt.whatif.sensitivity").multipliers(self)
+
+    @cached_property
+    def conflict(self) -> Conflict | None:
+        """Why the model is infeasible. It is sought on first use, in what is left of the time limit."""
+        if self.model is None or self.status != "infeasible":
+            return None
+        return import_module("mapopt.whatif.conflicts").explain(self)
+
+    def sensitivity(self, constraint: str | int, change: float = 1.0, **options: Any) -> Sensitivity:
+        """The true gain from adding ``change`` to a constraint's limit, by ``solve`` with these options."""
+        return import_module("mapopt.whatif.sensitivity").sensitivity(self, constraint, change, **options)
+
+    def to_dict(self, all_constraints: bool = False) -> dict[str, Any]:
+        """The result as JSON's types: what ``--json`` prints.
+
+        A large model gets only some of its constraints, and no multipliers, unless ``all_constraints``.
+        """
+        names = "sense method stop_reason seconds compile_seconds highs_seconds"
+        report = self._answer() | {name: getattr(self, name) for name in names.split()}
+        report["solution"] = report.pop("solution")
+        if self.alternatives:
+            report["alternatives"] = [alternative._answer() for alternative in self.alternatives]
+        if uses := self.reported_constraints(math.inf if all_constraints else MAX_LISTED):
+            report["constraints"] = uses
+        if self.conflict:
+            report["conflict"] = self.conflict.to_dict()
+        return report
+
+    def _answer(self) -> dict[str, Any]:
+        numbers = {name: getattr(self, name) for name in ("status", "objective", "bound", "gap")}
+        return numbers | {"solution": _plain(self.solution)}
+
+    def reported_constraints(self, most: float) -> list[dict[str, Any]]:
+        """So many constraints at most, with multipliers where those are cheap or all are asked for."""
+        if not (self.model and self.model.constraint_count and isinstance(self.constraints, ConstraintUses)):
+            return []
+        priced = most == math.inf or (self.constraints.cheap and self.stop_reason != "interrupted")
+        return [use.to_dict(priced) for use in self.constraints.shown(int(min(most, len(self.constraints))))]
 
 
 def _plain(value: Any) -> Any:

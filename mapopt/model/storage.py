@@ -15,6 +15,7 @@ from mapopt.arrays import (
     Floats,
     Ints,
     Mask,
+    Matrix,
     Offsets,
     floats,
     ints,
@@ -108,9 +109,25 @@ class Constraints(NamedTuple):
     @staticmethod
     def build(start: Offsets, terms: Terms, lower: Floats, upper: Floats) -> "Constraints":
         scale = decimal_scales(terms.weight, start)
-        lower, upper = _whole_limit(lower, scale, np.ceil), _whole_limit(upper, scale, np.floor)
         weight = scale_lists(terms.weight, start, scale)
-        return Constraints(start, terms.first, terms.second, weight, lower, upper, scale)
+        return Constraints(start, terms.first, terms.second, weight, lower, upper, scale).with_limits(
+            lower, upper
+        )
+
+    def use(self, chosen: Mask) -> Floats:
+        """Each row's sum, in the user's units."""
+        values = Terms(self.first, self.second, self.weight).values(chosen)
+        return reduce_lists(np.add, values, self.start, 0.0) / self.scale.clip(min=1)
+
+    def limits(self) -> Matrix:
+        """The lower limits above the upper ones, in the user's units, as rounded inwards."""
+        return np.array([self.lower, self.upper]) / self.scale.clip(min=1)
+
+    def with_limits(self, lower: Floats, upper: Floats) -> "Constraints":
+        scale = self.scale
+        return self._replace(
+            lower=_whole_limit(lower, scale, np.ceil), upper=_whole_limit(upper, scale, np.floor)
+        )
 
     def broken(self, chosen: Mask) -> Mask:
         values = Terms(self.first, self.second, self.weight).values(chosen)
@@ -159,6 +176,16 @@ class Content(NamedTuple):
     groups: Groups
     needs: Needs
     constraints: Constraints
+
+    @property
+    def size(self) -> int:
+        """About how many numbers a pass over the model reads."""
+        factors, lists = (
+            self.factors,
+            (self.terms.first, self.groups.label, self.needs.label, self.constraints.first),
+        )
+        tables = reduce_lists(np.multiply, lengths(self.start)[factors.scope], factors.start, 1)
+        return int(self.start[-1] + tables.sum()) + sum(map(len, lists))
 
     def chosen(self, assignment: Ints) -> Mask:
         """Which labels an assignment takes, with a last entry for ALWAYS."""

@@ -45,6 +45,10 @@ class Variable(Expression):
         counted = np.flatnonzero(values)
         return (node_terms(self._first_label + counted, values[counted]),)
 
+    @property
+    def binary(self) -> bool:
+        return len(self.labels) == 2 and list(self.labels) == [0, 1]
+
     def last_label(self) -> int:
         return self._first_label + len(self.labels) - 1
 

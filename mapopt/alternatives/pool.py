@@ -1,0 +1,59 @@
+"""The best distinct solutions so far, each checked against the user's model."""
+
+import bisect
+import math
+from typing import NamedTuple
+
+from mapopt.arrays import Ints
+from mapopt.model.likeness import Likeness
+from mapopt.run import Run
+
+
+class Found(NamedTuple):
+    cost: float
+    objective: float
+    assignment: Ints
+    key: bytes
+
+
+class Pool:
+    """Costs are the run's. ``bound`` holds for the solutions that would still earn a place."""
+
+    def __init__(self, run: Run, likeness: Likeness, count: int) -> None:
+        self.run, self.likeness, self.count = run, likeness, count
+        self.bound = -math.inf
+        self.ranked: list[Found] = []
+        self._by_key: dict[bytes, Found] = {}
+        self._constants = (-run.content.constants()).tolist()
+        self._ceiling = run.model.ceiling + math.fsum(self._constants)
+        if run.step and self._ceiling < math.inf:  # a cutoff is a whole step below a possible cost
+            self._ceiling = run.step * math.ceil(self._ceiling / run.step)
+
+    def __len__(self) -> int:
+        return len(self.ranked)
+
+    @property
+    def cost(self) -> float:
+        """What a solution must beat to earn a place."""
+        return self.ranked[-1].cost if len(self) == self.count else self._ceiling
+
+    @property
+    def complete(self) -> bool:
+        return self.run.proves(self.bound, self.cost)
+
+    def settle(self, bound: float) -> None:
+        self.bound = max(self.bound, bound)
+
+    def offer(self, assignment: Ints) -> None:
+        run = self.run
+        parts = run.content.parts(assignment).tolist()
+        objective, cost = math.fsum(parts), run.sign * math.fsum(parts + self._constants)
+        rival = self._by_key.get(key := self.likeness.key(assignment))
+        wanted = cost < (rival.cost if rival else self.cost) and objective < run.model.ceiling
+        if not (wanted and run.content.satisfies(assignment)):
+            return
+        if rival or len(self) == self.count:
+            leaving = self._by_key.pop((rival or self.ranked[-1]).key)
+            self.ranked = [found for found in self.ranked if found is not leaving]
+        self._by_key[key] = Found(cost, objective, assignment, key)
+        bisect.insort(self.ranked, self._by_key[key], key=lambda found: found.cost)

@@ -1,0 +1,236 @@
+"""A model in its own names: labels and constraints as words, and constraints typed as text.
+
+Names come from the model's named variables, and from its public attributes that are ``Variables``,
+such as ``x`` or ``open``. Text is parsed by Python's grammar, and never run.
+"""
+
+from __future__ import annotations
+
+import ast
+import operator
+import re
+from collections.abc import Callable, Hashable, Iterable
+from difflib import get_close_matches
+from functools import cached_property, reduce
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from mapopt.errors import InputError
+from mapopt.model.expressions import Constraint, Expression
+from mapopt.model.storage import ALWAYS
+from mapopt.model.variables import Variable, Variables
+
+if TYPE_CHECKING:
+    from mapopt.model.model import Model
+
+MAX_TERMS = 5  # a longer constraint is not written out
+_OPERATORS: dict[type, Callable[..., Any]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.USub: operator.neg,
+    ast.LtE: operator.le,
+    ast.GtE: operator.ge,
+    ast.Eq: operator.eq,
+}
+_GRAMMAR = """write it like '2*a + "New York" + x[3] + colour[red] <= 2', with <=, >= or =="""
+_LONE_EQUALS = re.compile(r"""("[^"]*"|'[^']*')|(?<![<>=!])=(?![<>=])""")
+
+
+class Names:
+    def __init__(self, model: Model) -> None:
+        self.model, self._numbers = model, model.naming()[0]
+        self.families = {
+            name: held for name, held in vars(model).items() if isinstance(held, Variables) and name[0] != "_"
+        }
+
+    # From the model to words
+
+    @cached_property
+    def _variable_names(self) -> dict[int, Hashable]:
+        return {index: name for name, index in self._numbers.items()}
+
+    @cached_property
+    def _constraint_names(self) -> dict[int, str]:
+        return {row: name for name, row in self.model.constraint_names.items()}
+
+    def _variable(self, index: int) -> tuple[str, Variable]:
+        if index in self._variable_names:
+            return str(self._variable_names[index]), self.model.numbered(index)
+        for place, (title, family) in enumerate(self.families.items()):
+            for position in np.flatnonzero(family.index == index).tolist():
+                key = family.names[position]
+                return key if isinstance(key, str) and not place else f"{title}[{key}]", family[key]
+        return f"x[{index}]", self.model.numbered(index)
+
+    def variable(self, index: int) -> str:
+        return self._variable(index)[0]
+
+    def label(self, label: int) -> str:
+        index = int(np.searchsorted(self.model.start, label, side="right")) - 1
+        (name, variable), position = self._variable(index), label - int(self.model.start[index])
+        if variable.binary and position == 1:
+            return name
+        return f"{name}[{variable.labels[position]}]"
+
+    def constraint(self, row: int) -> str:
+        return self._constraint_names.get(row, f"constraint {row}")
+
+    def formula(self, row: int) -> str:
+        """A constraint's name, followed by its terms if it has no name of its own and they are few."""
+        rows, (lower, upper) = self.model.rows(), self.model.limits()[:, row]
+        terms = range(*rows.start[row : row + 2])
+        if row in self._constraint_names or len(terms) > MAX_TERMS:
+            return self.constraint(row)
+        parts = []
+        for term in terms:
+            weight = rows.weight[term] / max(rows.scale[row], 1)
+            labels = [self.label(label) for label in (rows.first[term], rows.second[term]) if label != ALWAYS]
+            parts.append("*".join([f"{weight:g}"] * bool(weight != 1) + labels))
+        total = " + ".join(parts).replace("+ -1*", "- ").replace("+ -", "- ") or "0"
+        return f"{self.constraint(row)} ({total} {relation(lower, upper)})"
+
+    # From words to the model
+
+    def row(self, key: str | int) -> int:
+        """The number of a constraint, given its name or that number."""
+        if key in self.model.constraint_names:
+            return self.model.constraint_names[str(key)]
+        number = str(key).removeprefix("constraint ")
+        if number.isdecimal() and int(number) < self.model.constraint_count:
+            return int(number)
+        known = self.model.constraint_names or map(self.constraint, range(self.model.constraint_count))
+        raise _unknown("constraint", key, known)
+
+    def decision(self, choice: Any, label: Hashable | None, taken: bool) -> tuple[Constraint, str | None]:
+        """The constraint that takes a choice or rules it out, and the choice in words if it is one label."""
+        if isinstance(choice, Constraint | Variables):
+            raise InputError("fix and forbid take one variable or its name; add_constraint takes the rest")
+        if not isinstance(choice, Expression):
+            choice, word = self._choice(str(choice))
+            if word is not None:
+                choice = _item(choice, word)
+        if isinstance(choice, Variable):
+            if label is None and not choice.binary:
+                name = self.variable(choice.index)
+                raise InputError(f"say which label of {name} is meant, as in {name}={choice.labels[0]}")
+            choice, label = choice[1 if label is None else label], None
+        if label is not None:
+            raise InputError(f"only a variable has labels such as {label!r}")
+        first, second, weight = choice.terms()
+        single = weight.tolist() == [1] and first[0] != ALWAYS == second[0] and self.model.owns(choice)
+        return choice >= 1 if taken else choice <= 0, self.label(int(first[0])) if single else None
+
+    def _choice(self, text: str) -> tuple[Expression, str | None]:
+        """What ``name``, ``family[name]`` or either with ``=label`` stands for, and that label."""
+        if (whole := self._named(text.strip())) is not None:
+            return whole, None
+        name, equals, label = text.rpartition("=") if "=" in text else (text, "", "")
+        found: Any = self._named(name.strip())
+        if found is None:
+            title, *keys = re.split(r"\]?\[", name.strip().removesuffix("]")) if "[" in name else [name]
+            found = reduce(_item, (key.strip("\"'") for key in keys), self._word(title.strip(), bool(keys)))
+        return _single(found), label.strip() if equals else None
+
+    def _named(self, word: str) -> Variable | None:
+        if (key := _key(word, self._numbers)) is not None:
+            return self.model.variable(key)
+        for family in self.families.values():
+            if (key := _key(word, family.names)) is not None:
+                return family[key]
+        return None
+
+    def _word(self, word: str, collection: bool) -> Variable | Variables:
+        """A variable, or where a ``collection`` will do, the family of that name."""
+        if collection and word in self.families:
+            return self.families[word]
+        if (variable := self._named(word)) is not None:
+            return variable
+        model = self.model
+        if not self.families and word == "x" and collection:
+            return Variables(model, np.arange(model.variable_count, dtype=np.int32), model.start, None)
+        if not self.families and word.isdecimal():
+            return model.variable(int(word))
+        known = [*self._numbers, *(key for family in self.families.values() for key in family.names)]
+        raise _unknown("variable", word, [*self.families] * collection + known or ["x[0]"])
+
+    def parse(self, text: str) -> Constraint:
+        """A constraint such as ``Lyon + "Le Mans" <= 1`` or ``sum(open) == 3``."""
+        try:
+            tree = ast.parse(_LONE_EQUALS.sub(lambda match: match[1] or "==", text).strip(), mode="eval").body
+            if not (isinstance(tree, ast.Compare) and len(tree.ops) == 1 and type(tree.ops[0]) in _OPERATORS):
+                raise SyntaxError
+            left = Expression(self.model, ()) + self._value(tree.left)
+            return _OPERATORS[type(tree.ops[0])](left, self._value(tree.comparators[0]))
+        except InputError as error:
+            raise InputError(f"in the constraint {text!r}: {error}") from None
+        except (SyntaxError, ValueError, TypeError, ArithmeticError, RecursionError):
+            raise InputError(f"cannot read the constraint {text!r}: {_GRAMMAR}") from None
+
+    def _value(self, node: ast.expr) -> Any:
+        match node:
+            case ast.Constant(value=int() | float() as number):
+                return number
+            case ast.UnaryOp(op=sign, operand=operand) if type(sign) in _OPERATORS:
+                return _OPERATORS[type(sign)](self._value(operand))
+            case ast.BinOp(left=left, op=sign, right=right) if type(sign) in _OPERATORS:
+                return _OPERATORS[type(sign)](self._value(left), self._value(right))
+            case ast.Call(func=ast.Name(id="sum"), args=[argument], keywords=[]):
+                family = self._lookup(argument, collection=True)
+                return sum(family) if isinstance(family, Variables) else family
+        return _single(self._lookup(node, collection=False))
+
+    def _lookup(self, node: ast.expr, collection: bool) -> Any:
+        match node:
+            case ast.Name(id=word) | ast.Constant(value=str() as word):
+                return self._word(word, collection)
+            case ast.Subscript(value=holder, slice=key):
+                word = str(key.value) if isinstance(key, ast.Constant) else ast.unparse(key)
+                return _item(self._lookup(holder, collection=True), word)
+        raise SyntaxError
+
+
+def relation(lower: float, upper: float) -> str:
+    if lower == upper:
+        return f"== {upper:.12g}"
+    if lower > -np.inf and upper < np.inf:
+        return f"from {lower:.12g} to {upper:.12g}"
+    return f">= {lower:.12g}" if lower > -np.inf else f"<= {upper:.12g}"
+
+
+def _label(variable: Variable, word: str) -> Hashable:
+    if (label := _key(word, variable.labels)) is None:
+        raise _unknown("label", word, variable.labels)
+    return label
+
+
+def _key(word: str, keys: Iterable[Hashable]) -> Hashable | None:
+    if isinstance(keys, range):
+        return int(word) if word.isdecimal() and int(word) in keys else None
+    return word if word in keys else next((key for key in keys if str(key) == word), None)
+
+
+def _item(holder: Any, word: str) -> Expression:
+    if isinstance(holder, Variable):
+        return holder[_label(holder, word)]
+    if not isinstance(holder, Variables):
+        raise InputError(f"[{word}] is one index too many")
+    if (key := _key(word, holder.names)) is None:
+        raise _unknown("variable", word, holder.names)
+    return holder[key]
+
+
+def _single(found: Any) -> Expression:
+    if isinstance(found, Variables):
+        raise InputError("that names many variables: add [name] for one of them")
+    return found
+
+
+def _unknown(what: str, word: Hashable, known: Iterable[Hashable]) -> InputError:
+    words = list(map(str, known))
+    if close := get_close_matches(str(word), words, 1):
+        return InputError(f"there is no {what} {word!r}; did you mean {close[0]!r}?")
+    listed = f"; there are {', '.join(words[:8])}{', ...' * (len(words) > 8)}" if words else ""
+    return InputError(f"there is no {what} {word!r}{listed}")

@@ -1,0 +1,92 @@
+"""Start from an earlier result: its solution, repaired where need be, and its bound where it still holds."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from mapopt.arrays import Array, Ints, ints, lengths
+from mapopt.errors import MAX_LABELS, InputError
+from mapopt.goal import Goal
+from mapopt.model import Model, Result
+from mapopt.model.numbers import indices
+from mapopt.primal.incumbents import Incumbents
+from mapopt.run import Run
+
+
+def warm_goal(run: Run, start: Any, with_bound: bool) -> Goal | None:
+    """The run's goal, with what is known from ``start``. None if that is enough to answer."""
+    assignment = _starting_point(run.model, start)
+    if assignment is not None:
+        run.offer(assignment, math.inf)
+    if with_bound and isinstance(start, Result):
+        _carry_bound(run, start)
+    if run.reason == "proved":
+        return None
+    goal = Goal.of(run)
+    if assignment is not None and not (goal.solved or run.model.lazy):
+        _resume(goal, assignment)
+    return goal
+
+
+def _starting_point(model: Model, start: Any) -> Ints | None:
+    """The assignment to start from. Variables added since a result take their first labels."""
+    if isinstance(start, Result) and start.assignment is None:
+        return None
+    given = start.assignment if isinstance(start, Result) else start
+    positions, sizes = indices(given, MAX_LABELS, "a warm start that is not a result"), lengths(model.start)
+    if isinstance(start, Result) and start.model and _begins(model.start, start.model.start):
+        positions = np.pad(positions, (0, len(sizes) - len(positions)))
+    if positions.shape != sizes.shape or (positions >= sizes).any():
+        raise InputError(f"the warm start does not fit this model's {len(sizes)} variables and their labels")
+    return ints(positions)
+
+
+def _carry_bound(run: Run, earlier: Result) -> None:
+    """An earlier bound holds if the model has only lost solutions since. An alternative's is only its own."""
+    if earlier.model is None or earlier.place or not _narrows(run, earlier.model):
+        return
+    if earlier.status == "infeasible":
+        run.raise_bound(math.inf)
+    elif earlier.bound is not None:
+        constant = run.in_user_terms(0.0)
+        margin = 2 * math.ulp(abs(earlier.bound) + abs(constant)) * bool(constant) + run.step / 4
+        run.rounds_bound = True
+        run.raise_bound(run.sign * (earlier.bound - constant) - margin)  # which rounds up to a step again
+
+
+def _resume(goal: Goal, assignment: Ints) -> None:
+    """Give the goal this solution, or else one that is repaired from it."""
+    nodes = goal.graph.nodes
+    labels = ints(
+        nodes.start[:-1] + np.minimum(assignment, nodes.sizes - 1)
+    )  # a folded variable has one label
+    goal.offer(labels)
+    if goal.labels is None and not goal.finished():
+        Incumbents(goal).consider(labels)
+
+
+def _narrows(run: Run, earlier: Model) -> bool:
+    """Whether the run's model is the earlier one, but for more constraints and tighter limits."""
+    model, new, old = run.model, run.content, earlier.stated()
+    count = len(old.constraints.lower)
+    return (
+        model.sense == earlier.sense
+        and model.ceiling <= earlier.ceiling
+        and not earlier.lazy  # the same function may answer differently by now
+        and _equal([new.start, *new.terms, *new.factors], [old.start, *old.terms, *old.factors])
+        and all(map(_begins, [*new.groups, *new.needs], [*old.groups, *old.needs]))
+        and all(map(_begins, new.constraints[:4], old.constraints[:4]))
+        and _begins(new.constraints.scale, old.constraints.scale)
+        and bool((new.constraints.lower[:count] >= old.constraints.lower).all())
+        and bool((new.constraints.upper[:count] <= old.constraints.upper).all())
+    )
+
+
+def _equal(ones: Sequence[Array], others: Sequence[Array]) -> bool:
+    return all(one is other or np.array_equal(one, other) for one, other in zip(ones, others, strict=True))
+
+
+def _begins(array: Array, beginning: Array) -> bool:
+    return array is beginning or np.array_equal(array[: len(beginning)], beginning)

@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+
+import mapopt
+from mapopt import InputError, problems
+from tests.models import check_result, optimum, random_model, seeds
+
+
+def changes(model, rng):
+    """Some only lose solutions. After the others, an earlier bound is wrong."""
+    variable = model.variable(int(rng.integers(model.variable_count)))
+    label = int(rng.choice(variable.labels))
+    yield lambda: model.fix(variable, label)
+    yield lambda: model.forbid(variable, label)
+    yield lambda: model.add_objective(float(rng.normal(scale=5)) * variable[label])
+    yield lambda: model.add_objective(float(rng.normal(scale=5)) * model.add_variable("new"))
+    if model.constraint_count:
+        yield lambda: model.set_limit(0, min(model.limits()[:, 0], key=abs) + rng.choice([-3, 3]))
+
+
+@pytest.mark.parametrize("seed", seeds(20))
+def test_a_warm_start_gives_the_optimum_after_any_change(seed):
+    model, rng = random_model(seed, size=4), np.random.default_rng(seed)
+    result = mapopt.solve(model, threads=1)
+    for change in rng.permutation(list(changes(model, rng))):
+        change()
+        result = mapopt.solve(model, warm_start=result, threads=1)
+        check_result(model, result, optimum(model))
+        assert result.stop_reason == "proved"
+
+
+def test_a_solution_that_survives_a_new_constraint_is_proved_at_once():
+    model = problems.dense_random(8)
+    before = mapopt.solve(model)
+    model.fix(model.variable(0), int(before.assignment[0]))
+    after = mapopt.solve(model, warm_start=before, time_limit=0)
+    assert (after.status, after.objective, after.trace[-1].sweeps) == ("optimal", before.objective, 0)
+
+
+def test_the_bound_of_a_later_alternative_is_not_taken_for_the_models():
+    model = problems.knapsack([3, 4, 5], [2, 3, 4], 5)
+    assert mapopt.solve(model, warm_start=mapopt.solve(model, k_best=3).alternatives[2]).objective == 7
+
+
+def test_a_relaxation_reports_its_own_bound():
+    model = problems.dense_random(6)
+    warm = mapopt.solve(model, "lp", warm_start=mapopt.solve(model))
+    assert warm.bound == pytest.approx(mapopt.solve(model, "lp").bound, rel=1e-4)
+
+
+def test_an_assignment_is_a_start_too_and_must_fit():
+    model = problems.knapsack([3, 4, 5], [2, 3, 4], 5)
+    assert mapopt.solve(model, warm_start=[0, 0, 1]).trace[0].objective == 5
+    for start in [0, 1], [0, 0, 2], "result.json", mapopt.solve(problems.dense_random(4)):
+        with pytest.raises(InputError, match="warm start"):
+            mapopt.solve(model, warm_start=start)
