@@ -117,6 +117,20 @@ def check_result(model, result, best, scale=1.0):
         assert abs(result.objective - best) <= slack
 
 
+def check_prover(goal, prover, least=None):
+    """In the smallest steps, and split wherever possible, a prover reaches the optimum under valid bounds."""
+    least = least_cost(goal.graph) if least is None else least
+    provers, slack = [prover] if prover else [], 1e-10 * goal.magnitude[0]
+    while provers:
+        for each in provers:
+            if (labels := each.advance(goal.cutoff, 1)) is not None:
+                goal.offer(labels)
+        provers += filter(None, [provers[0].split()] if len(provers) < 3 else [])
+        assert min(goal.cost, *(each.bound for each in provers)) <= least + slack
+        provers = [each for each in provers if each.bound < np.inf]
+    assert goal.cost == least or abs(goal.cost - least) <= slack
+
+
 def seeds(count):
     """So many seeds, times the environment's MAPOPT_EFFORT for a longer run."""
     return range(count * int(os.environ.get("MAPOPT_EFFORT", "1")))

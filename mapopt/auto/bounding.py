@@ -47,7 +47,7 @@ class Bounding:
     @property
     def foreseen(self) -> float:
         """The work that the most advanced tree seems to need in all."""
-        return min(map(_foreseen, self._trees), default=math.inf)
+        return min((tree.foreseen for tree in self._trees), default=math.inf)
 
     def root(self) -> Steps:
         """Anneal, decode and fix labels; then start the other strategies, and search."""
@@ -82,13 +82,11 @@ class Bounding:
         self._trees.append(team)
         cost, reviewed, probed = goal.cost, schedule.work, False
         for work in self._advancing(team, ascent):
-            outlook = _foreseen(team) / schedule.work
-            share = next(share for limit, share in TREE_SHARES if outlook <= limit)
-            strategy.share = self._share * (share if schedule.work > TREE_GRACE else 1.0)
+            strategy.share = self._share * tree_share(team, schedule.work)
             if not probed and team.work > PROBE_AFTER * ascent.dual.work + 10 * MILLISECOND:
                 cost, probed = math.inf, True
                 fixing.probe(PROBES)
-            if (goal.cost < cost or schedule.work > 2 * reviewed) and _left(team) > 0.5:
+            if (goal.cost < cost or schedule.work > 2 * reviewed) and team.left > 0.5:
                 cost, reviewed = goal.cost, schedule.work
                 yield fixing.fix(schedule.work) or 0.0
             yield work
@@ -147,9 +145,10 @@ class Bounding:
             yield from self._searching(ascent, fixing)
 
 
-def _left(team: Team) -> float:
-    return sum(member.left for member in team.members if isinstance(member, DualSearch))
-
-
-def _foreseen(team: Team) -> float:
-    return team.work / max(1 - _left(team), 1e-12)
+def tree_share(team: Team, work: float) -> float:
+    """The share that a tree has earned, once the whole schedule has done this much work."""
+    return (
+        next(share for limit, share in TREE_SHARES if team.foreseen <= limit * work)
+        if work > TREE_GRACE
+        else 1.0
+    )

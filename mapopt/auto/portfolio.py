@@ -3,15 +3,19 @@
 import math
 from collections.abc import Iterator
 
+import numpy as np
+
 from mapopt.arrays import lengths
-from mapopt.auto.bounding import Bounding, Solving
+from mapopt.auto.bounding import Bounding, Solving, tree_share
 from mapopt.auto.schedule import LEAST_SLICE, MILLISECOND, Schedule, Steps
 from mapopt.auto.team import Team
+from mapopt.dual.ascent import CALL_WORK
 from mapopt.factors.graph import Graph
 from mapopt.goal import Goal
 from mapopt.primal.incumbents import Incumbents
 from mapopt.primal.neighbourhoods import Neighbourhoods
-from mapopt.search import conflicts, elimination, linear
+from mapopt.primal.regions import Regions
+from mapopt.search import conflicts, consistency, elimination, linear
 from mapopt.search.prover import Prover
 
 STALE = 3  # a primal strategy is stale after this many times the work that its last solution took
@@ -24,6 +28,8 @@ CROWDED = 4  # entries for each label; with more, bitsets usually beat the dual
 COVER_WORK = 1500  # for each entry of such a graph
 FEW_CLIQUES = 16  # beside rows, the simplex takes so many as rows
 HIGHS_ROWS = 8  # so many sparse rows make a general integer program, at which HiGHS is better
+SMALL_LP = 30_000  # entries; HiGHS solves such an LP in about a tenth of a second
+LOGICAL = 0.2  # the part of their entries that such tables forbid
 IN_SIGHT = 5  # HiGHS waits for a tree that seems to need only this many times the work so far
 
 
@@ -52,7 +58,13 @@ class Portfolio:
         else:
             add(self._patiently(self._walking()), share=2 * MINOR)
             add(bounding.root())
-        if solve_core:
+        if (setting_up := consistency.setting_up(graph)) < math.inf:
+            add(self._enforcing(setting_up), delay=setting_up)
+        if solve_core and graph.tables and size < SMALL_LP:
+            add(self._simplex(), delay=20 * MILLISECOND + 2000 * size)
+        if solve_core and graph.pairs and setting_up < math.inf:
+            add(self._patiently(self._regions()), delay=50 * MILLISECOND + 10 * setting_up)
+        elif solve_core:
             searches = Neighbourhoods(self.incumbents).steps()
             add(self._patiently(searches), delay=50 * MILLISECOND + 1000 * size, share=MINOR)
         tabular = graph.pairs or graph.tables
@@ -74,6 +86,28 @@ class Portfolio:
         while True:
             self.incumbents.walk(work := self.schedule.slice)
             yield work
+
+    def _regions(self) -> Iterator[float]:
+        yield from Regions(self.goal).steps()
+
+    def _enforcing(self, setting_up: float) -> Steps:
+        """Search on soft arc consistency. It often returns early, so it is charged what it counts."""
+        strategy, search = self.schedule.current, consistency.ConsistencySearch(self.goal.graph)
+        team = Team(self.goal, search)
+        yield setting_up
+        while team.members:
+            first, before = team.members[0], getattr(team.members[0], "work", 0.0)
+            team.advance(self.schedule.slice)
+            strategy.share = tree_share(team, self.schedule.work)
+            yield getattr(first, "work", 0.0) - before + CALL_WORK
+
+    def _simplex(self) -> Steps:
+        """Tables that mostly state logic have a tight, degenerate LP, on which messages travel slowly."""
+        from mapopt.highs import highs_lp
+
+        if np.isinf(self.goal.graph.tables.values).mean() > LOGICAL:
+            highs_lp(self.goal)
+        yield 0
 
     def _proving(self, prover: Prover) -> Steps:
         team = Team(self.goal, prover)

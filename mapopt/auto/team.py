@@ -23,6 +23,16 @@ class Team:
         self.work, self.bound = 0.0, -math.inf
         self.found: list[Ints] = []  # in the last slice
 
+    @property
+    def left(self) -> float:
+        """The part of the tree that is still open, for members that can tell."""
+        return sum(getattr(member, "left", 1.0) for member in self.members)
+
+    @property
+    def foreseen(self) -> float:
+        """The work that the search seems to need in all."""
+        return self.work / max(1 - self.left, 1e-12)
+
     def advance(self, work: int) -> float:
         """Search for a while, and report to the goal. Returns the work to charge."""
         goal, members = self.goal, self.members

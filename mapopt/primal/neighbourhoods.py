@@ -15,6 +15,7 @@ from mapopt.arrays import Ints, Mask, owners
 from mapopt.dual.ascent import Ascent
 from mapopt.dual.state import Dual
 from mapopt.factors.covering import covered
+from mapopt.factors.graph import Graph
 from mapopt.factors.restriction import restrict
 from mapopt.primal.incumbents import Incumbents
 from mapopt.search.presolve import presolve
@@ -25,6 +26,25 @@ GROWTH = 1.2
 EFFORT = 10_000_000  # work of the search of one neighbourhood
 OVERHEAD = 2_000_000, 40  # work of setting one up: fixed, and for each entry of the whole graph
 GUESS_WORK = 200_000
+
+
+def meetings(graph: Graph) -> Any:
+    """A sparse matrix of the variables that meet in small factors; None if too many do to say much."""
+    from scipy.sparse import csr_array
+
+    owner, count = graph.nodes.owner, graph.variable_count
+    ends: list[tuple[Ints, Ints]] = [
+        graph.pairs[:2],
+        (owner[graph.products.first], owner[graph.products.second]),
+    ]
+    for start, member in (graph.cliques.start, owner[graph.cliques.label]), graph.tables[:2]:
+        ends.append((member[start[owners(start)]], member))
+    first, second = map(np.concatenate, zip(*ends, strict=True))
+    if not 0 < len(first) < count * FIRST_SIZE / 2:
+        return None
+    return csr_array(
+        (np.ones(2 * len(first)), (np.append(first, second), np.append(second, first))), (count, count)
+    )
 
 
 class Neighbourhoods:
@@ -68,23 +88,7 @@ class Neighbourhoods:
 
     @cached_property
     def _adjacency(self) -> Any:
-        """Which variables meet in small factors; None if so many do that nearness says nothing."""
-        from scipy.sparse import csr_array
-
-        graph = self._goal.graph
-        owner, count = graph.nodes.owner, graph.variable_count
-        ends: list[tuple[Ints, Ints]] = [
-            graph.pairs[:2],
-            (owner[graph.products.first], owner[graph.products.second]),
-        ]
-        for start, member in (graph.cliques.start, owner[graph.cliques.label]), graph.tables[:2]:
-            ends.append((member[start[owners(start)]], member))
-        first, second = map(np.concatenate, zip(*ends, strict=True))
-        if not 0 < len(first) < count * FIRST_SIZE / 2:
-            return None
-        return csr_array(
-            (np.ones(2 * len(first)), (np.append(first, second), np.append(second, first))), (count, count)
-        )
+        return meetings(self._goal.graph)
 
     def _search(self, alive: Mask) -> tuple[float, bool]:
         """Returns the work done, and whether the neighbourhood was exhausted."""

@@ -7,7 +7,7 @@ from mapopt.goal import Goal
 from mapopt.run import Run
 from mapopt.search import tree
 from mapopt.search.fixing import Fixing
-from tests.models import least_cost, random_model, seeds
+from tests.models import check_prover, least_cost, random_model, seeds
 
 
 @pytest.mark.parametrize("memory", [tree.MEMORY, 0])
@@ -15,16 +15,7 @@ from tests.models import least_cost, random_model, seeds
 def test_the_tree_finds_the_optimum_under_a_valid_bound_however_it_is_split(seed, memory, monkeypatch):
     monkeypatch.setattr(tree, "MEMORY", memory)
     goal = Goal.of(Run(random_model(seed)))
-    least = least_cost(goal.graph)
-    searches = [] if goal.solved else [tree.DualSearch(Ascent(goal))]
-    while searches:
-        for search in searches:
-            if (labels := search.advance(goal.cutoff, 1)) is not None:
-                goal.offer(labels)
-        searches += filter(None, [searches[0].split()] if len(searches) < 3 else [])
-        assert min(goal.cost, *(search.bound for search in searches)) <= least + 1e-8
-        searches = [search for search in searches if search.bound < math.inf]
-    assert goal.cost == pytest.approx(least, abs=1e-8)
+    check_prover(goal, None if goal.solved else tree.DualSearch(Ascent(goal)))
 
 
 def test_fixing_and_probing_keep_every_better_solution():
