@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from mapopt.model import Result as Result
     from mapopt.plot import plot_bounds as plot_bounds
     from mapopt.solver import solve as solve
+    from mapopt.whatif.sensitivity import sensitivity as sensitivity
     from mapopt.workbench import Relaxation as Relaxation
     from mapopt.workbench import relax as relax
 
@@ -28,10 +29,22 @@ _HOMES = {
     "relax": "workbench",
     "Relaxation": "workbench",
     "plot_bounds": "plot",
+    "sensitivity": "whatif.sensitivity",
     "solve": "solver",
     "verify": "certificate.checker",
 }
-__all__ = ["InputError", "Model", "Relaxation", "Result", "plot_bounds", "read", "relax", "solve", "verify"]
+__all__ = [
+    "InputError",
+    "Model",
+    "Relaxation",
+    "Result",
+    "plot_bounds",
+    "read",
+    "relax",
+    "sensitivity",
+    "solve",
+    "verify",
+]
 
 
 def __getattr__(name: str) -> Any:
