@@ -12,7 +12,8 @@ import numpy as np
 
 from mapopt.arrays import Array, Floats, Ints, Offsets, group, ints
 from mapopt.factors.nodes import NONE
-from mapopt.jit import helper, inline, kernel
+from mapopt.jit import helper, kernel
+from mapopt.tighten.heap import Heap, pop, push
 
 LEAST_VIOLATION = 0.02  # smoothed marginals are not more accurate than this
 TOLL = 1e-4  # on each arc, so that of equally violated walks the shortest wins
@@ -32,8 +33,7 @@ class _Search(NamedTuple):
     distance: Floats
     previous: Ints
     reached: Ints
-    heap_key: Floats
-    heap_item: Ints
+    heap: Heap
     toll: Floats  # of entering each node
 
 
@@ -55,14 +55,12 @@ def odd_walks(
     start, order = group(np.concatenate([first, second]), count)
     head = 2 * np.concatenate([second, first]) + np.tile(crossing, 2)
     arcs = _Arcs(start, ints(head[order]), np.tile(length, 2)[order])
-    room = 2 * len(head) + 2
     previous, reached = np.zeros((2, 2 * count), np.int32)
     search = _Search(
         np.full(2 * count, np.inf),
         previous,
         reached,
-        np.zeros(room),
-        np.zeros(room, np.int32),
+        Heap.empty(2 * len(head) + 2),
         np.full(count, TOLL),
     )
     walks = _Walks(
@@ -114,10 +112,10 @@ def _meet(arcs: _Arcs, origin: int, search: _Search) -> tuple[int, int, float]:
     """
     distance = search.distance
     distance[origin], search.previous[origin], search.reached[0] = 0.0, NONE, origin
-    size, reached, middle, shortest = _push(search, 0, 0.0, origin), 1, NONE, 1 - LEAST_VIOLATION
-    while size and 2 * search.heap_key[0] < shortest:
-        key, copy = search.heap_key[0], search.heap_item[0]
-        size = _pop(search, size)
+    size, reached, middle, shortest = push(search.heap, 0, 0.0, origin), 1, NONE, 1 - LEAST_VIOLATION
+    while size and 2 * search.heap.key[0] < shortest:
+        key, copy = search.heap.key[0], search.heap.item[0]
+        size = pop(search.heap, size)
         for arc in range(arcs.start[copy // 2], arcs.start[copy // 2 + 1] if key == distance[copy] else 0):
             head, further = (
                 arcs.head[arc] ^ (copy & 1),
@@ -127,7 +125,7 @@ def _meet(arcs: _Arcs, origin: int, search: _Search) -> tuple[int, int, float]:
                 if distance[head] == np.inf:
                     search.reached[reached], reached = head, reached + 1
                 distance[head], search.previous[head] = further, copy
-                size = _push(search, size, further, head)
+                size = push(search.heap, size, further, head)
                 if further + distance[head ^ 1] < shortest:
                     middle, shortest = head, further + distance[head ^ 1]
     return reached, middle, shortest
@@ -147,35 +145,3 @@ def _trace(search: _Search, middle: int, path: Ints, first: int) -> int:
     for copy in path[first:end]:
         search.toll[copy // 2] += REUSE_TOLL / (end - first)
     return end
-
-
-@inline
-def _push(search: _Search, size: int, key: float, item: int) -> int:
-    place = size
-    while place and search.heap_key[(place - 1) // 2] > key:
-        parent = (place - 1) // 2
-        search.heap_key[place], search.heap_item[place], place = (
-            search.heap_key[parent],
-            search.heap_item[parent],
-            parent,
-        )
-    search.heap_key[place], search.heap_item[place] = key, item
-    return size + 1
-
-
-@inline
-def _pop(search: _Search, size: int) -> int:
-    size, place = size - 1, 0
-    key, item = search.heap_key[size], search.heap_item[size]
-    while 2 * place + 1 < size:
-        child = 2 * place + 1
-        child += child + 1 < size and search.heap_key[child + 1] < search.heap_key[child]
-        if search.heap_key[child] >= key:
-            break
-        search.heap_key[place], search.heap_item[place], place = (
-            search.heap_key[child],
-            search.heap_item[child],
-            child,
-        )
-    search.heap_key[place], search.heap_item[place] = key, item
-    return size

@@ -1,0 +1,146 @@
+"""Solve the cycle relaxation: find cycles, sweep, drop the slack ones, and cool when that gains little."""
+
+from __future__ import annotations
+
+import copy
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from mapopt.arrays import Floats, Mask, floats, ints, lengths, offsets, starts, sums
+from mapopt.factors.graph import rounding
+from mapopt.factors.spins import Spins, Ties
+from mapopt.model.storage import join
+from mapopt.tighten.frustration import LEAST_VIOLATION, Hunt, Tree, find
+from mapopt.tighten.parity import Cycles, sweep
+
+HOT = 0.4  # of the mean weight
+COOLING = 0.7
+PROGRESS = 0.05  # a round that gains less than this part of the blur has converged at its temperature
+SWEEPS = 6  # in a round
+REACHES = 100, 400, 1600  # arcs for one tree, by turns: most violated cycles are short, but not all
+EFFORT = 1.5, 4  # arcs scanned in a round, for each claim and for each edge
+ROOM = 8  # new claims in a round, for each edge
+CLAIM_WORK, ARC_WORK, EDGE_WORK, CALL_WORK = 4, 20, 60, 150_000
+SLICE = 20_000_000
+
+NO_CYCLES = Cycles(offsets([0]), ints(), floats())
+
+
+class CycleDual:
+    """``bound`` holds for the cuts that agree with the pins. ``blur`` is about what smoothing costs it.
+
+    A pinned edge has an infinite reduced weight: negative if it is cut. Arrays are never changed in
+    place between rounds, so a copy costs nothing.
+    """
+
+    def __init__(self, spins: Spins, rng: np.random.Generator) -> None:
+        self.spins, self.cycles, self.reduced = spins, NO_CYCLES, spins.weight
+        self.temperature = HOT * float(np.abs(spins.weight).mean())
+        self._rng, self._tree = rng, Tree.of(spins)
+        self._codes = rng.integers(1 << 62, size=2 * len(spins.weight))  # their sum identifies a cycle
+        self.rounds, self._softened = 0, -math.inf
+        self._measure()
+
+    @property
+    def pinned(self) -> Mask:
+        return np.isinf(self.reduced)
+
+    def doubts(self) -> Floats:
+        """The chance that each edge is not as its reduced weight suggests."""
+        odds = np.exp(-np.abs(self.reduced) / self.temperature)
+        return odds / (1 + odds)
+
+    def round(self) -> Iterator[float]:
+        """One round, which yields its work in pieces."""
+        self.rounds += 1
+        self.reduced = self.reduced.copy()
+        yield from self._separate()
+        work = CLAIM_WORK * len(self.cycles.claim)
+        together = SWEEPS if SWEEPS * work < SLICE else 1
+        for _ in range(SWEEPS // together):
+            sweep(self.cycles, self.reduced, self.temperature, together)
+            yield together * work
+        self._drop_slack()
+        before = self._softened
+        self._measure()
+        if self._softened - before < PROGRESS * self.blur:
+            self.heat(COOLING)
+        yield 2 * work + EDGE_WORK * len(self.reduced) + CALL_WORK
+
+    def heat(self, factor: float) -> None:
+        self.temperature *= factor
+        self._soften()
+
+    def _separate(self) -> Iterator[float]:
+        """Search around the nodes in doubt, and then around others while the effort lasts."""
+        spins, edges = self.spins, len(self.reduced)
+        rank, doubtful = self._rng.random(spins.count), self.doubts() > LEAST_VIOLATION
+        rank[np.append(spins.first[doubtful], spins.second[doubtful])] -= 1
+        sources = ints(np.argsort(rank))
+        effort = int(EFFORT[0] * len(self.cycles.claim) + EFFORT[1] * edges)
+        reach = max(REACHES[self.rounds % len(REACHES)], effort // (1 + np.count_nonzero(rank < 0)))
+        parts, piece = [self.cycles], min(effort, SLICE // ARC_WORK)
+        room = min(edges, piece)
+        while effort > 0 and len(sources):
+            claims = np.empty(ROOM * room + spins.count, np.int32)
+            found = Cycles(np.zeros(room + 1, np.int64), claims, np.empty(room))
+            hunt = Hunt(self.temperature, int(min(reach, piece)), piece)
+            count, searched, scanned = find(spins.arcs, self.reduced, sources, hunt, self._tree, found)
+            parts.append(
+                Cycles(found.start[: count + 1], claims[: found.start[count]], found.multiplier[:count])
+            )
+            sources, effort = sources[searched:], effort - piece
+            yield ARC_WORK * scanned
+        self.cycles = join(parts, NO_CYCLES)
+
+    def _drop_slack(self) -> None:
+        """Also merge repeats. Any multipliers give a valid bound, so a clash of codes does no harm."""
+        start, claim, multiplier = self.cycles
+        codes = np.add.reduceat(self._codes[claim], start[:-1])
+        _, first, repeated = np.unique(codes, return_index=True, return_inverse=True)
+        multiplier = sums(first[repeated], multiplier, len(multiplier))
+        kept, count = multiplier > 0, lengths(start)
+        self.cycles = Cycles(starts(count[kept]), claim[kept.repeat(count)], multiplier[kept])
+
+    def _measure(self) -> None:
+        """Work out the reduced weights afresh, and the bound, less a margin for rounding."""
+        (start, claim, multiplier), weight, pinned = self.cycles, self.spins.weight, self.pinned
+        charged = sums(claim, multiplier.repeat(lengths(start)), 2 * len(weight))
+        reduced = weight - charged[::2] + charged[1::2]
+        self.reduced = np.where(pinned, self.reduced, reduced)
+        magnitude = np.abs(weight).sum() + charged.sum() + abs(self.spins.constant)
+        earned = multiplier.sum() - charged[1::2].sum() + reduced[self.reduced < 0].sum()
+        self.bound = float(self.spins.constant + earned - rounding(len(weight)) * magnitude)
+        self._soften()
+
+    def _soften(self) -> None:
+        free = ~self.pinned
+        doubts = self.doubts()[free]
+        self.blur = float(np.abs(self.reduced[free]) @ doubts)
+        self._softened = self.bound + self.temperature * float(np.log1p(-doubts).sum())
+
+    def rounded(self) -> Mask:
+        """The sides that follow from a spanning tree of the surest edges."""
+        return self.spins.tie(np.argsort(-np.abs(self.reduced)), self.reduced < 0).flipped
+
+    def pin(self, cutoff: float) -> Ties:
+        """Pin the edges that cannot change within the cutoff, and those that pins decide."""
+        spins, cut = self.spins, self.reduced < 0
+        sure = np.abs(self.reduced) > cutoff - self.bound
+        ties = spins.tie(np.flatnonzero(sure | self.pinned), cut)
+        decided = np.where(spins.cut(ties.flipped), -np.inf, np.inf)
+        if ((decided < 0) != cut)[sure | self.pinned].any():
+            self.bound = math.inf
+        else:
+            self.reduced = np.where(
+                ties.cluster[spins.first] == ties.cluster[spins.second], decided, self.reduced
+            )
+        return ties
+
+    def branch(self, edge: int, cut: bool) -> CycleDual:
+        child = copy.copy(self)
+        child.reduced, child.rounds = self.reduced.copy(), 0
+        child.reduced[edge] = -math.inf if cut else math.inf
+        return child
