@@ -16,6 +16,7 @@ import numpy as np
 from mapopt.arrays import Floats, Ints
 from mapopt.errors import InputError, require
 from mapopt.jit import compile_seconds
+from mapopt.magnitudes import smallest
 from mapopt.model import Model, Result, Trace, TracePoint
 from mapopt.model.numbers import EXACT, is_whole
 from mapopt.model.result import Status, StopReason
@@ -25,6 +26,7 @@ TOLERANCE = 5e-10  # half of the 1e-9 that `optimal` promises; the other half is
 NEAR_ZERO, MOST_NOISE = 1e-3, 1e-7  # of the smallest cost
 MAX_STEP_DECIMALS = 6  # finer steps than this are of no more use than the tolerance
 SAMPLE = 64  # so many costs usually settle a question about all of them
+BLOCK = 1 << 14  # and so many at a time stay in the cache
 QUIET_SECONDS = 0.1  # a callback hears of progress at least this often
 
 Value = TypeVar("Value")
@@ -34,8 +36,9 @@ Callback = Callable[[TracePoint], object]
 def cost_step(values: Floats) -> float:
     """A number of which all the values are multiples, or 0 if they are not short decimals."""
     sample = values[:: max(1, len(values) // SAMPLE)]
+    blocks = [values[first : first + BLOCK] for first in range(0, len(values), BLOCK)]
     for decimals in range(MAX_STEP_DECIMALS + 1):
-        if is_whole(sample, decimals).all() and is_whole(values, decimals).all():
+        if is_whole(sample, decimals).all() and all(is_whole(block, decimals).all() for block in blocks):
             for part in (sample, values):
                 whole = np.rint(part[np.isfinite(part)] * 10.0**decimals)
                 divisor = np.gcd.reduce(whole.astype(np.int64)) if (np.abs(whole) < 2.0**62).all() else 1
@@ -82,7 +85,8 @@ class Run:
         self._objective: float | None = None
         self._refused = math.inf  # the least cost of a solution that held in the engine but not in the model
         terms = self.content.terms
-        self._values = np.concatenate([terms.weight[terms.first != ALWAYS], self.content.factors.values])
+        parts = terms.weight[terms.first != ALWAYS], self.content.factors.values
+        self._values = np.concatenate(parts) if len(parts[0]) else parts[1]
         self.step = cost_step(self._values)
         self._noise, self._shown = 0.0, -math.inf
         self._lost = self._cancellation()
@@ -171,8 +175,14 @@ class Run:
     @cached_property
     def resolution(self) -> float:
         """The smallest cost in the model that is not 0."""
-        magnitude = np.abs(self._values)
-        return float(magnitude.min(where=magnitude > 0, initial=math.inf))
+        return smallest(self._values)
+
+    @cached_property
+    def small_cost(self) -> float:
+        """A cost that about a tenth of those in the model, 0 aside, are below."""
+        sample = np.sort(np.abs(self._values[:: max(1, len(self._values) // SAMPLE**2)]))
+        sample = sample[(sample > 0) & (sample < math.inf)]
+        return float(sample[len(sample) // 10]) if len(sample) else 0.0
 
     def offer(self, assignment: Ints, claimed: float) -> None:
         """Check an assignment against the model's own data, and keep it if it is the best so far."""

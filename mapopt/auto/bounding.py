@@ -145,10 +145,10 @@ class Bounding:
             yield from self._searching(ascent, fixing)
 
 
-def tree_share(team: Team, work: float) -> float:
+def tree_share(team: Team, work: float, at_first: float = 1.0) -> float:
     """The share that a tree has earned, once the whole schedule has done this much work."""
     return (
         next(share for limit, share in TREE_SHARES if team.foreseen <= limit * work)
         if work > TREE_GRACE
-        else 1.0
+        else at_first
     )

@@ -28,6 +28,9 @@ CROWDED = 4  # entries for each label; with more, bitsets usually beat the dual
 COVER_WORK = 1500  # for each entry of such a graph
 FEW_CLIQUES = 16  # beside rows, the simplex takes so many as rows
 HIGHS_ROWS = 8  # so many sparse rows make a general integer program, at which HiGHS is better
+FIRST_LOOK = 8 * MILLISECOND  # after this, sweeps over pairs are more likely to pay than arc consistency
+ORDERINGS = 1_500_000, 15 * MILLISECOND, 200 * MILLISECOND  # work of each search for an elimination order
+GOOD_ORDER = 20  # an order that takes less than so many times that is good enough
 SMALL_LP = 30_000  # entries; HiGHS solves such an LP in about a tenth of a second
 LOGICAL = 0.2  # the part of their entries that such tables forbid
 IN_SIGHT = 5  # HiGHS waits for a tree that seems to need only this many times the work so far
@@ -98,7 +101,8 @@ class Portfolio:
         while team.members:
             first, before = team.members[0], getattr(team.members[0], "work", 0.0)
             team.advance(self.schedule.slice)
-            strategy.share = tree_share(team, self.schedule.work)
+            outrun = self.schedule.work > FIRST_LOOK and not self.goal.graph.tables
+            strategy.share = tree_share(team, self.schedule.work, MINOR if outrun else 1.0)
             yield getattr(first, "work", 0.0) - before + CALL_WORK
 
     def _simplex(self) -> Steps:
@@ -126,10 +130,11 @@ class Portfolio:
 
     def _eliminating(self) -> Steps:
         """Elimination gives nothing until its end, so the others get a fair part of that time first."""
-        prover = elimination.elimination_prover(self.goal.graph, ordering=0)
-        if prover and prover.work > (wait := 10 * self.schedule.work + 50 * MILLISECOND):
-            yield wait
-            prover = elimination.elimination_prover(self.goal.graph)
+        for ordering in ORDERINGS:
+            prover = elimination.elimination_prover(self.goal.graph, ordering=ordering)
+            if ordering == ORDERINGS[-1] or (prover and prover.work < GOOD_ORDER * ordering):
+                break
+            yield GOOD_ORDER * ordering / 2
         if prover:
             yield prover.work / 8
             self.schedule.current.share = 1 / MINOR**2

@@ -7,7 +7,6 @@ from mapopt.arrays import (
     Floats,
     Ints,
     Offsets,
-    floats,
     ints,
     lengths,
     merge,
@@ -26,6 +25,7 @@ from mapopt.factors.nodes import NONE, Nodes
 from mapopt.factors.pairs import NO_PAIRS, PADDING, Pairs
 from mapopt.factors.products import NO_PRODUCTS, Products
 from mapopt.factors.rows import NO_ROWS, Rows
+from mapopt.jit import kernel
 from mapopt.model.numbers import EXACT, is_whole
 from mapopt.model.storage import NO_FACTORS, NO_TERMS, Factors, Terms, join
 
@@ -236,21 +236,34 @@ class Assembly:
         stale, count = np.isin(keys, fresh), sizes[first] * sizes[second]
         if not len(fresh) and (tables.offset + count).max(initial=0) + PADDING <= len(tables.values):
             return Pairs(ints(first), ints(second), tables.offset, tables.values)
-        x, y = np.divmod(spans(0 * count[stale], count[stale]), sizes[second[stale]].repeat(count[stale]))
-        x, y = x + start[first[stale]].repeat(count[stale]), y + start[second[stale]].repeat(count[stale])
-        entries = tables.values[spans(tables.offset[stale], count[stale])]
-        x, y, weight = join([terms, Terms(ints(np.minimum(x, y)), ints(np.maximum(x, y)), entries)], NO_TERMS)
         low, high = np.divmod(fresh, len(sizes))
-        offset = starts(sizes[low] * sizes[high])
-        check_size(offset[-1], MAX_ENTRIES, "table entries")
-        edge = np.searchsorted(fresh, self._edge_keys(owner[x], owner[y]))
-        entry = offset[edge] + (x - start[owner[x]]) * sizes[owner[y]] + y - start[owner[y]]
+        offset = len(tables.values) + starts(sizes[low] * sizes[high])
+        check_size(offset[-1] - offset[0], MAX_ENTRIES, "table entries")
+        values = np.zeros(offset[-1] + PADDING)
+        values[: offset[0]] = tables.values
+        x, y, weight = terms
+        place = offset[np.searchsorted(fresh, self._term_keys(terms))]
+        np.add.at(values, place + (x - start[owner[x]]) * sizes[owner[y]] + y - start[owner[y]], weight)
+        if stale.any():
+            _add_tables(tables.select(stale), sizes, offset[np.searchsorted(fresh, keys[stale])], values)
         return Pairs(
             ints(np.concatenate([first[~stale], low])),
             ints(np.concatenate([second[~stale], high])),
-            np.concatenate([tables.offset[~stale], len(tables.values) + offset[:-1]]),
-            floats(np.concatenate([tables.values, sums(entry, weight, offset[-1] + PADDING)])),
+            np.concatenate([tables.offset[~stale], offset[:-1]]),
+            values,
         )
+
+
+@kernel
+def _add_tables(tables: Factors, sizes: Offsets, target: Offsets, values: Floats) -> None:
+    """Add each pair's table to the one at its target, whose rows belong to the lower variable."""
+    for pair in range(len(target)):
+        first, second = tables.scope[2 * pair], tables.scope[2 * pair + 1]
+        down, across = (sizes[second], 1) if first < second else (1, sizes[first])
+        for row in range(sizes[first]):
+            source = tables.offset[pair] + row * sizes[second]
+            for column in range(sizes[second]):
+                values[target[pair] + row * down + column * across] += tables.values[source + column]
 
 
 def _huge(unary: Floats, edges: Floats, splitting: bool) -> float:

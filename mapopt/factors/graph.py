@@ -15,6 +15,7 @@ from mapopt.factors.nodes import NONE, Nodes
 from mapopt.factors.pairs import NO_PAIRS, Pairs
 from mapopt.factors.products import NO_PRODUCTS, Products
 from mapopt.factors.rows import NO_ROWS, Rows
+from mapopt.magnitudes import largest
 from mapopt.model.storage import NO_FACTORS, Factors
 
 EPSILON = float(np.finfo(np.float64).eps)
@@ -95,16 +96,16 @@ class Graph(NamedTuple):
 
     def magnitude(self) -> tuple[float, int]:
         """A limit on the magnitude of any finite cost, and the number of terms in such a cost."""
-        magnitudes = [_largest(self.nodes.cost, self.nodes.start), self.products.reward]
+        magnitudes = [largest(self.nodes.cost, self.nodes.start), self.products.reward]
         if self.choices:
             last = self.choices.price[self.choices.start[1:] - 1]
             ends = np.column_stack([self.choices.price[self.choices.start[:-1]], last, self.choices.fallback])
-            magnitudes.append(_largest(ends.ravel(), 3 * np.arange(len(ends) + 1)))
+            magnitudes.append(largest(ends.ravel(), 3 * np.arange(len(ends) + 1)))
         for factors in self.dense_factors():
             # Sorted offsets cut the values into the tables, each with any unused entries that follow it.
             first, table = np.unique(factors.offset, return_inverse=True)
             end = (factors.offset + self.table_sizes(factors)).max()
-            magnitudes.append(_largest(factors.values, np.append(first, end))[table])
+            magnitudes.append(largest(factors.values, np.append(first, end))[table])
         total = sum(float(part.sum()) for part in magnitudes) + abs(
             self.constant if self.constant < np.inf else 0.0
         )
@@ -114,13 +115,6 @@ class Graph(NamedTuple):
 def rounding(count: int) -> float:
     """The relative error to allow for in a sum of so many terms, each the outcome of a few operations."""
     return EPSILON * (32 + 2 * math.sqrt(count))
-
-
-def _largest(values: Floats, start: Offsets) -> Floats:
-    """The greatest finite magnitude in each list."""
-    magnitude = np.abs(values)
-    magnitude[magnitude == np.inf] = 0.0
-    return reduce_lists(np.maximum, magnitude, start, 0.0)
 
 
 class Reduction(NamedTuple):

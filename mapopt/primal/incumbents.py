@@ -12,7 +12,9 @@ from mapopt.primal.local_search import LocalSearch
 SLICE = 10_000_000  # work between looks at the clock
 POLISH = 100  # work for each entry of the graph
 FIRST_SEARCH = 2_000_000  # work for a solution to clip against
-NOISY = 1e-3  # rounding error of this part of the smallest cost calls for clipping
+NOISY = (
+    1e-3  # rounding error of this part of the smallest cost, if no stray, calls for clipping
+)
 
 
 class Incumbents:
@@ -65,7 +67,7 @@ class Incumbents:
 
 def without_huge_costs(goal: Goal) -> Goal:
     """Where huge penalties would drown the other costs in rounding error, clip them against a solution."""
-    while goal.noise > NOISY * goal.run.resolution:
+    while goal.noise > NOISY * goal.run.resolution and goal.noise > NOISY**2 * goal.run.small_cost / 10:
         incumbents = Incumbents(goal)
         incumbents.consider(goal.graph.nodes.cheapest())
         incumbents.walk(FIRST_SEARCH)
