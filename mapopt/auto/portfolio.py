@@ -8,9 +8,11 @@ import numpy as np
 from mapopt.arrays import lengths
 from mapopt.auto.bounding import Bounding, Solving, tree_share
 from mapopt.auto.schedule import LEAST_SLICE, MILLISECOND, Schedule, Steps
+from mapopt.auto.spins import SpinStrategies
 from mapopt.auto.team import Team
 from mapopt.dual.ascent import CALL_WORK
 from mapopt.factors.graph import Graph
+from mapopt.factors.spins import is_spin_glass
 from mapopt.goal import Goal
 from mapopt.primal.incumbents import Incumbents
 from mapopt.primal.neighbourhoods import Neighbourhoods
@@ -49,6 +51,13 @@ class Portfolio:
         elif prover := _linear_prover(goal):
             add(self._proving(prover))  # these find their own solutions
             add(self._patiently(self._walking()), delay=LONG_RUN + 100 * size, share=MINOR**2)
+            return
+        if is_spin_glass(graph):
+            spins = SpinStrategies(self.schedule)
+            add(self._patiently(spins.annealing()))
+            add(spins.cutting())
+            add(Bounding(self.schedule, self.incumbents, None).root(), 10 * MILLISECOND + 1000 * size, MINOR)
+            add(self._eliminating(), delay=3 * MILLISECOND + 50 * size)
             return
         if not graph.cliques:  # beliefs give a better start than local search alone
             add(bounding.root())

@@ -18,6 +18,8 @@ from mapopt.search.presolve.low_degree import eliminate_low_degree
 from mapopt.search.presolve.one_hot import merge_one_hot
 from mapopt.search.presolve.options import drop_dear_options
 from mapopt.search.presolve.parallel_rows import merge_parallel_rows
+from mapopt.search.presolve.roof import fix_persistent
+from mapopt.search.presolve.symmetry import break_flip_symmetry
 
 LEAST_GAIN = 0.03  # a round that shrinks the graph by less than this share costs more than it saves
 MAX_ROUNDS = 50  # rules that only rewrite must not take turns for ever
@@ -53,7 +55,9 @@ RULES = (
     Rule("conflict graph", reduce_conflicts, Keeps.ONE_OPTIMUM, slow=True),
     Rule("dominance", drop_dominated, Keeps.ONE_OPTIMUM),
     Rule("dear options", drop_dear_options, Keeps.ONE_OPTIMUM),
+    Rule("flip symmetry", break_flip_symmetry, Keeps.ONE_OPTIMUM),
     Rule("low degree", eliminate_low_degree, Keeps.ONE_OPTIMUM),
+    Rule("roof duality", fix_persistent, Keeps.ONE_OPTIMUM),
 )
 
 

@@ -3,8 +3,9 @@ import pytest
 
 from mapopt import Model
 from mapopt.factors.lowering import lower
-from mapopt.search.presolve import RULES, Keeps, presolve
+from mapopt.search.presolve import RULES, Keeps, presolve, roof
 from tests.models import least_cost, random_graph, random_model, solutions
+from tests.spin_glasses import spin_graph
 
 
 def add_row(model, weight, label, low=-np.inf, high=np.inf):
@@ -39,10 +40,16 @@ def facility_graph(seed):
     return lower(model.content(), 1.0 if model.sense == "min" else -1.0).graph
 
 
+@pytest.fixture(autouse=True)
+def flows_on_small_graphs(monkeypatch):
+    monkeypatch.setattr(roof, "FEW", 0)
+
+
 @pytest.fixture(scope="module")
 def cases():
     graphs = [make(seed) for make in (random_graph, disguised_graph) for seed in range(120)]
     graphs += [facility_graph(seed) for seed in range(40)]
+    graphs += [spin_graph(seed, count=6, field=3 * (seed % 2)) for seed in range(16)]
     return [(graph, sorted(filter(np.isfinite, map(graph.cost, solutions(graph))))) for graph in graphs]
 
 
