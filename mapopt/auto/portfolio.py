@@ -27,12 +27,14 @@ MINOR = 0.3  # the share of a strategy that is seldom the best one
 CLOSING = 0.2  # the part of its first gap that a prover should have closed by then
 WIDE = 0.3  # unless the gap is less than this part of the cost
 CROWDED = 4  # entries for each label; with more, bitsets usually beat the dual
+THIN = 0.02  # of all pairs; with fewer in conflict, the dual prices a budget far better than bitsets do
 COVER_WORK = 1500  # for each entry of such a graph
 FEW_CLIQUES = 16  # beside rows, the simplex takes so many as rows
 HIGHS_ROWS = 8  # so many sparse rows make a general integer program, at which HiGHS is better
 FIRST_LOOK = 8 * MILLISECOND  # after this, sweeps over pairs are more likely to pay than arc consistency
 ORDERINGS = 1_500_000, 15 * MILLISECOND, 200 * MILLISECOND  # work of each search for an elimination order
 GOOD_ORDER = 20  # an order that takes less than so many times that is good enough
+TINY = 2000  # entries; arc consistency often ends such a search before the dual is set up
 SMALL_LP = 30_000  # entries; HiGHS solves such an LP in about a tenth of a second
 LOGICAL = 0.2  # the part of their entries that such tables forbid
 IN_SIGHT = 5  # HiGHS waits for a tree that seems to need only this many times the work so far
@@ -64,14 +66,15 @@ class Portfolio:
             add(self._patiently(self._walking()), delay=3 * MILLISECOND + 100 * size, share=MINOR)
         elif prover := conflicts.bitset_prover(graph):
             add(self._patiently(self._walking()), share=2 * MINOR)
-            add(self._while_closing(prover))
-            crowded = size > CROWDED * len(graph.nodes.cost)
-            add(bounding.root(), delay=COVER_WORK * size * crowded, share=MINOR)
+            thin = bool(graph.rows) and len(graph.cliques.label) < THIN * graph.variable_count**2
+            crowded = size > CROWDED * len(graph.nodes.cost) and not thin
+            add(self._while_closing(prover), share=MINOR**2 if thin else 1.0)
+            add(bounding.root(), delay=COVER_WORK * size * crowded, share=1.0 if thin else MINOR)
         else:
             add(self._patiently(self._walking()), share=2 * MINOR)
             add(bounding.root())
         if (setting_up := consistency.setting_up(graph)) < math.inf:
-            add(self._enforcing(setting_up), delay=setting_up)
+            add(self._enforcing(setting_up), delay=setting_up if size > TINY else -FIRST_LOOK / 4)
         if solve_core and graph.tables and size < SMALL_LP:
             add(self._simplex(), delay=20 * MILLISECOND + 2000 * size)
         if solve_core and graph.pairs and setting_up < math.inf:
@@ -130,12 +133,13 @@ class Portfolio:
     def _while_closing(self, prover: Prover) -> Steps:
         """A prover that gives way once it has long failed to move its bound."""
         strategy, team, first = self.schedule.current, Team(self.goal, prover), -math.inf
+        share = strategy.share
         while team.members:
             first = first if first > -math.inf else team.bound
             yield team.advance(self.schedule.slice)
             cost, bound = self.goal.cost, self.goal.bound
             stuck = team.bound - first < CLOSING * (cost - first) and cost - bound > WIDE * abs(cost)
-            strategy.share = MINOR**2 if stuck and team.work > LONG_RUN else 1.0
+            strategy.share = MINOR**2 if stuck and team.work > LONG_RUN else share
 
     def _eliminating(self) -> Steps:
         """Elimination gives nothing until its end, so the others get a fair part of that time first."""
