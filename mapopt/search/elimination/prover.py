@@ -14,7 +14,6 @@ from mapopt.search.elimination.tabulation import MAX_ARITY, tabulate
 
 MAX_ENTRIES = 1 << 29  # of all messages; each keeps a byte, and those in use may take twice as much again
 ORDERING = 200_000_000  # nanoseconds' worth of search for a better order, at most
-QUICK_ORDERING = 6_000_000  # and this much is always allowed, since it can gain a factor of 1000
 
 
 class Elimination:
@@ -54,7 +53,7 @@ def elimination_prover(
     if _plainly_wide(graph, math.log2(max_entries)) or (factors := tabulate(graph)) is None:
         return None
     sizes = graph.nodes.sizes
-    tried = plans(sizes, factors, max_entries, max(ordering, QUICK_ORDERING))
+    tried = plans(sizes, factors, max_entries, ordering)
     fitting = [plan for plan in tried if _fits(plan, factors, max_entries)]
     best = min(fitting, key=lambda plan: plan_work(sizes, plan), default=None)
     return None if best is None else Elimination(graph, best, factors.values)
