@@ -1,0 +1,94 @@
+"""``mapopt marginals``."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import mapopt
+from mapopt.cli.commands import INTERRUPTED, Evidence, Format, Index, Json, Seed, Sense
+from mapopt.cli.saving import save_all
+from mapopt.cli.terminal import announcing_compilation, number, plain
+from mapopt.inference.methods import METHODS, SCHEDULES
+from mapopt.outputs import check_outputs
+
+if TYPE_CHECKING:
+    from mapopt.inference.result import Marginals
+
+MAX_SHOWN = 20  # variables, and labels of each; --json and -o have them all
+_STOPS = {
+    "converged": "yes",
+    "infeasible": "yes: no assignment is allowed",
+    "max_sweeps": "no (reached the limit on sweeps)",
+    "time_limit": "no (reached the time limit)",
+    "interrupted": "no (interrupted)",
+}
+
+
+def marginals(
+    path: Annotated[Path, typer.Argument(metavar="MODEL", help="It may end in .gz, .xz or .bz2.")],
+    method: Annotated[str, typer.Option(metavar="M", help=f"One of {', '.join(METHODS)}.")] = "auto",
+    evidence: Evidence = None,
+    time_limit: Annotated[float | None, typer.Option(metavar="S", help="Stop after S seconds.")] = None,
+    schedule: Annotated[str, typer.Option(metavar="|".join(SCHEDULES), help="Of bp.")] = "sequential",
+    damping: Annotated[float, typer.Option(metavar="D", help="The share of the old message, in bp.")] = 0.0,
+    tolerance: Annotated[float, typer.Option(metavar="T", help="The change that ends the sweeps.")] = 1e-7,
+    max_sweeps: Annotated[int | None, typer.Option(metavar="N", help="Stop after N sweeps.")] = None,
+    memory_limit: Annotated[float, typer.Option(metavar="GB", help="The most that exact may take.")] = 8.0,
+    seed: Seed = 0,
+    problem: Annotated[str | None, typer.Option(metavar="P", help="The problem that the file holds.")] = None,
+    index: Index = None,
+    sense: Sense = None,
+    format: Format = None,
+    as_json: Json = False,
+    output: Annotated[
+        list[Path] | None,
+        typer.Option("--output", "-o", metavar="FILE", help="Save as .MAR, .PR or .json. May be repeated."),
+    ] = None,
+) -> None:
+    """Compute the probability of each label, and log Z."""
+    from mapopt.inference.result import format_of
+
+    saved = output or []
+    for each in saved:
+        format_of(each, method)
+    check_outputs(saved, inputs=[path, evidence])
+    with announcing_compilation():
+        model = mapopt.read(path, problem, index=index, evidence=evidence, format=format, sense=sense)
+        result = mapopt.marginals(
+            model,
+            method,
+            time_limit=time_limit,
+            schedule=schedule,
+            damping=damping,
+            tolerance=tolerance,
+            max_sweeps=max_sweeps,
+            memory_limit=memory_limit,
+            seed=seed,
+        )
+    interrupted = result.stop_reason == "interrupted"
+    try:
+        print(result.text("json") if as_json else _summary(result), end="", flush=True)
+    finally:  # a closed pipe must not lose the files either
+        if result.probabilities is not None or not interrupted:
+            save_all([(each, result.save) for each in saved])
+    if interrupted:
+        raise typer.Exit(INTERRUPTED)
+
+
+def _summary(result: "Marginals") -> str:
+    lines = [("method", result.method), ("converged", _STOPS[result.stop_reason])]
+    if result.log_z is not None and result.probabilities is not None:
+        lines.append(("log Z", f"{number(result.log_z)} ({result.log_z_kind})"))
+    lines.append(("time", f"{result.seconds:.3f} s" + f", {result.sweeps:,} sweeps" * bool(result.sweeps)))
+    count = 0 if result.probabilities is None else result.model.variable_count
+    names = {index: name for name, index in result.model.naming()[0].items()}
+    for index in range(min(count, MAX_SHOWN)):
+        chances = list(result.of(result.model.numbered(index)).items())
+        words = [f"{label}: {chance:.6f}" for label, chance in chances[:MAX_SHOWN]]
+        words += ["..."] * (len(chances) > MAX_SHOWN)
+        lines.append((plain(str(names.get(index, index))), plain("  ".join(words))))
+    if count > MAX_SHOWN:
+        lines.append(("...", f"({count:,} variables in all; --json prints them)"))
+    width = max(len(name) for name, _ in lines)
+    return "".join(f"{name:{width}}  {text}\n" for name, text in lines)

@@ -1,0 +1,122 @@
+"""A model as a distribution: ``P(x) = exp(-cost(x)) / Z``, with every factor a table."""
+
+import math
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from mapopt.arrays import Floats, Ints, ints, lengths, offsets, reduce_lists
+from mapopt.errors import InputError
+from mapopt.factors import covering
+from mapopt.factors.assembly import Assembly
+from mapopt.factors.cliques import Cliques
+from mapopt.factors.graph import Graph
+from mapopt.factors.lowering import lower
+from mapopt.factors.nodes import Nodes
+from mapopt.factors.pairs import Pairs
+from mapopt.factors.products import NO_PRODUCTS, Products
+from mapopt.factors.restriction import restrict
+from mapopt.model.storage import NO_FACTORS, NO_TERMS, Content, Factors, join
+from mapopt.search.elimination.tabulation import MAX_ARITY, product_tables, tabulate
+
+
+class Estimate(NamedTuple):
+    """What a method finds. The free energy is ``-log Z``, and infinite if no assignment is allowed."""
+
+    marginals: Floats | None = None
+    free_energy: float | None = None
+    converged: bool = False
+
+
+IMPOSSIBLE = Estimate(None, math.inf, True)
+
+
+class _Tabular(Assembly):
+    """Keeps each edge as one table: split into a product and conflicts, it would be a cycle."""
+
+    def _edges(self) -> tuple[Products, Pairs]:
+        return NO_PRODUCTS, self._merged_pairs(join(self._pairs, NO_FACTORS), NO_TERMS)
+
+
+class Field:
+    """A graph that has only products, or else only pairs and tables. Its ends are its places in scopes."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.graph, self.nodes = graph, graph.nodes
+
+    @staticmethod
+    def of(graph: Graph) -> "Field | None":
+        """None where a constraint is too long to be written as a table."""
+        return Field(graph) if graph.kinds <= {"products"} and graph.binary else Field.tabular(graph)
+
+    @staticmethod
+    def tabular(graph: Graph) -> "Field | None":
+        """Likewise, but never with products."""
+        if covering.oversized(graph.cliques).any() or (factors := tabulate(graph)) is None:
+            return None
+        assembly = _Tabular(graph.nodes.start)
+        assembly.cost += graph.nodes.cost
+        assembly.constant = graph.constant
+        assembly.add_factors(factors)
+        return Field(assembly.graph())
+
+    def factors(self) -> Factors:
+        """All the factors as tables; the pairs come first."""
+        return join(self.graph.dense_factors() or [product_tables(self.graph)], NO_FACTORS)
+
+    @cached_property
+    def scopes(self) -> Cliques:
+        """The variable at each end, by factor."""
+        products = self.graph.products
+        if products:
+            ends = self.nodes.owner[np.column_stack(products[:2]).ravel()]
+            return Cliques(2 * np.arange(len(products.reward) + 1), ends)
+        factors = self.factors()
+        return Cliques(offsets(factors.start), factors.scope)
+
+    def adjacency(self) -> covering.Adjacency:
+        return covering.adjacency(self.scopes, self.graph.variable_count)
+
+    def is_forest(self) -> bool:
+        """Whether no cycle goes through the variables and factors."""
+        count, (start, scope) = self.graph.variable_count, self.scopes
+        pieces = np.unique(covering.breadth_first(self.adjacency(), ints(np.arange(count)))[1])
+        return len(scope) - (len(start) - 1) == count - len(pieces)
+
+    def has_zeros(self) -> bool:
+        tables = (factors.values.max(initial=0.0) for factors in self.graph.dense_factors())
+        return max(tables, default=0.0) == math.inf
+
+
+def live_graph(content: Content, sign: float) -> tuple[Graph, Ints, Ints]:
+    """The graph of all the solutions, without what evidence settles or rules out.
+
+    Also returns the model's number for each of its labels, and the model's labels that are certain.
+    """
+    graph = lower(content, sign, choices=False).graph
+    label, certain = np.arange(len(graph.nodes.cost), dtype=np.int32), [ints()]
+    while graph.variable_count and graph.constant < math.inf:
+        alive = graph.propagate(graph.nodes.cost < math.inf)
+        if alive.all() and graph.nodes.sizes.min() > 1:
+            break
+        smaller = restrict(graph, alive)
+        certain.append(label[smaller.settled[~smaller.free]])
+        graph, label = smaller.graph, label[smaller.label]
+    return graph, label, np.concatenate(certain)
+
+
+def too_long(graph: Graph) -> InputError:
+    longest = max(lengths(kind.start).max(initial=0) for kind in (graph.rows, graph.cliques))
+    return InputError(
+        f"marginals need the constraints as tables, which are too large: the longest has {longest:,} terms."
+        f" A constraint may have {MAX_ARITY} variables, and fewer where there are many"
+    )
+
+
+def normalised(nodes: Nodes, belief: Floats) -> tuple[Floats, Floats]:
+    """Beliefs, which are costs, as ``-log`` of probabilities; and each variable's soft minimum."""
+    least = nodes._replace(cost=belief).minima()
+    excess = belief - least[nodes.owner]
+    spread = np.log(reduce_lists(np.add, np.exp(-excess), nodes.start, 1.0))
+    return excess + spread[nodes.owner], least - spread
