@@ -9,11 +9,17 @@ import typer
 
 import mapopt
 from mapopt.cli.commands import Evidence, Format, Index, Sense
+from mapopt.errors import InputError
 
 if TYPE_CHECKING:
     from mapopt.model import Model, Result
 
 Writer = Callable[["Result", Path], object]
+TABLE_SUFFIXES = {".csv", ".tsv", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
+
+
+def looks_like_table(path: Path) -> bool:
+    return any(suffix.lower().partition("#")[0] in TABLE_SUFFIXES for suffix in path.suffixes)
 
 
 @dataclass(kw_only=True)
@@ -32,7 +38,14 @@ class Source:
     def inputs(self) -> list[Path]:
         """The files that no output may replace."""
         listed = [value if isinstance(value, list) else [value] for value in vars(self).values()]
-        return [item for items in listed for item in items if isinstance(item, Path)]
+        paths = [item for items in listed for item in items if isinstance(item, Path)]
+        return [*paths, *(Path(str(path).rpartition("#")[0]) for path in paths if "#" in path.name)]  # a sheet
+
+    def refuse(self, reason: str, *options: str) -> None:
+        """Refuse any of these options that was given, since it would have no effect."""
+        for option in options:
+            if getattr(self, option) is not None:
+                raise InputError(f"--{option.replace('_', '-')} {reason}")
 
     def writers(self, model: "Model") -> dict[str, Writer]:
         """What ``-o`` writes for this problem alone, by suffix such as ``".geojson"``.
@@ -55,6 +68,18 @@ class ProblemFile(Source):
         return mapopt.read(
             path=self.path, problem=self.problem, index=self.index, sense=self.sense, format=self.format
         )
+
+    def load_file(self, hint: str) -> "Model":
+        """Read one of the problem's formats. If that fails on what seems a table, give the hint too."""
+        try:
+            return ProblemFile.load(self)
+        except InputError as error:
+            if self.format or not (looks_like_table(self.path) and self.path.exists()):
+                raise
+            raise InputError(f"{hint}. As a file of the whole problem, it is refused: {error}") from None
+
+    def refuse_file_options(self) -> None:
+        self.refuse("does not apply to tables", "index", "sense", "format")
 
 
 @dataclass(kw_only=True)

@@ -6,7 +6,7 @@ import numpy as np
 
 from mapopt.arrays import ints
 from mapopt.errors import MAX_ENTRIES, check_size
-from mapopt.problems.graphs import Graph, NodeChoice, from_networkx, random_graph
+from mapopt.problems.graphs import DEFAULT_WEIGHT, Graph, NodeChoice, as_graph, random_graph
 
 
 class Clique(NodeChoice):
@@ -20,12 +20,12 @@ class Clique(NodeChoice):
         super().__init__(graph, ints(np.column_stack(np.divmod(np.flatnonzero(missing), max(count, 1)))))
 
 
-def clique(graph: Any, weight: str | None = "weight") -> Clique:
-    """Choose nodes of a networkx graph, every two adjacent, of the greatest total weight.
+def clique(graph: Any, weight: Any = DEFAULT_WEIGHT) -> Clique:
+    """Choose nodes of a graph, every two adjacent, of the greatest total weight.
 
-    A node without the attribute ``weight`` weighs 1. Loops are ignored.
+    The arguments are as for ``independent_set``. Loops are ignored.
     """
-    return Clique(from_networkx(graph, weight))
+    return Clique(as_graph(graph, weight))
 
 
 def random_clique(n: int, *, density: float = 0.5, weighted: bool = False, seed: int = 0) -> Clique:

@@ -10,11 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mapopt.arrays import Ints
-from mapopt.errors import MAX_LABELS, MAX_MAGNITUDE, InputError, check_size
-from mapopt.model import Model
+from mapopt.arrays import Floats, Ints, Mask, sums
+from mapopt.errors import MAX_LABELS, MAX_MAGNITUDE, InputError, check_size, require
+from mapopt.model import Model, Result
 from mapopt.model.numbers import numbers
 from mapopt.problems.sampling import check_range, seeded
+from mapopt.problems.sites import Sites, feature
+from mapopt.problems.solutions import assignment_of, pick
 
 SIDE = 1000  # of the square of a random problem: rounding distances to whole numbers then changes little
 
@@ -22,7 +24,9 @@ SIDE = 1000  # of the square of a random problem: rounding distances to whole nu
 class FacilityLocation(Model):
     """``open[j]`` is 1 when facility ``j`` is open, and ``served_by[i][j]`` when it serves customer ``i``."""
 
-    def __init__(self, opening_costs: ArrayLike, service_costs: ArrayLike) -> None:
+    picture = "mapopt.plot.facilities"
+
+    def __init__(self, opening_costs: ArrayLike, service_costs: ArrayLike, sites: Sites | None = None) -> None:
         super().__init__("min")
         opening = self.opening_costs = numbers(opening_costs, "opening_costs", math.inf)
         service = self.service_costs = numbers(service_costs, "service_costs", math.inf)
@@ -32,18 +36,72 @@ class FacilityLocation(Model):
             needed = f"a row for each customer and {len(opening)} columns, one for each facility"
             raise InputError(f"service_costs must have {needed}, not shape {service.shape}")
         customers, facilities = service.shape
-        self.open = self.add_binaries(facilities)
-        self.served_by = self.add_variables(np.full(customers, facilities))
+        self.sites = sites = sites or Sites(range(facilities), range(customers))
+        self.notes = list(sites.notes)
+        if (len(sites.customers), len(sites.depots)) != service.shape:
+            raise InputError(f"the sites must name {customers} customers and {facilities} facilities")
+        self.open = self.add_binaries(facilities).named(sites.depots)
+        self.served_by = self.add_variables(np.full(customers, facilities)).named(sites.customers, sites.depots)
         self.add_factors(self.open.index, np.column_stack([np.zeros(facilities), opening]))
         self.add_factors(self.served_by.index, service)
         choices = np.arange(2 * facilities, self.label_count, dtype=np.int32)
         self.add_implications(choices, np.tile(self.open.label(1), customers))
 
+    def limit(self, open: int | None = None, max_open: int | None = None, budget: float | None = None) -> None:
+        """Open exactly ``open`` facilities, or at most ``max_open``, whose opening costs fit the budget.
+
+        The constraints are named ``open depots`` and ``budget``.
+        """
+        if open is not None and max_open is not None:
+            raise InputError("give either the number of open depots or their greatest number, not both")
+        if open is not None:
+            self.add_constraint(self.open.sum() == require("open", open, int, 1), "open depots")
+        if max_open is not None:
+            self.add_constraint(self.open.sum() <= require("max_open", max_open, int, 1), "open depots")
+        if budget is not None:
+            costs = np.where(self.opening_costs < math.inf, self.opening_costs, 0.0)
+            self.add_constraint(costs @ self.open <= require("budget", budget, float, 0), "budget")
+
+    def plan(self, assignment: Ints) -> tuple[Mask, Ints, Floats]:
+        """Which facilities are open, the one that serves each customer, and the demand that each serves."""
+        serving, demands = np.take(assignment, self.served_by.index), self.sites.demands
+        loads = sums(serving, np.ones(len(serving)) if demands is None else demands, len(self.open))
+        return np.take(assignment, self.open.index) == 1, serving, loads
+
     def decode(self, assignment: Ints) -> dict[str, Any]:
-        return {
-            "open": np.flatnonzero(assignment[: len(self.open)]).tolist(),
-            "assignment": np.take(assignment, self.served_by.index).tolist(),
-        }
+        (opened, serving, _), (depots, customers, *_) = self.plan(assignment), self.sites
+        served: Any = pick(depots, serving)
+        if not isinstance(customers, range):
+            served = dict(zip(customers, served, strict=True))
+        return {"open": pick(depots, np.flatnonzero(opened)), "assignment": served}
+
+    def table(self, result: Result) -> dict[str, list[Any]]:
+        """A row for each customer, with its depot and what serving it costs."""
+        sites, serving = self.sites, self.plan(assignment_of(result))[1]
+        columns = {"customer": list(sites.customers), "depot": pick(sites.depots, serving)}
+        links = np.arange(len(serving)), serving
+        if sites.demands is not None:
+            columns["demand"] = sites.demands.tolist()
+        if sites.distances is not None:
+            columns["distance"] = sites.distances[links].tolist()
+        return columns | {"cost": self.service_costs[links].tolist()}
+
+    def geojson(self, result: Result) -> dict[str, Any]:
+        """A point for each depot and customer, and a line from each customer to its depot."""
+        sites = self.sites
+        if not sites.geographic or sites.depot_points is None or sites.customer_points is None:
+            raise InputError("GeoJSON needs the latitudes and longitudes of the sites")
+        opened, serving, loads = (part.tolist() for part in self.plan(assignment_of(result)))
+        places, columns = sites.depot_points.tolist(), self.table(result)
+        features = [
+            feature("Point", place, kind="depot", depot=name, open=is_open, demand=load)
+            for place, name, is_open, load in zip(places, sites.depots, opened, loads, strict=True)
+        ]
+        for home, depot, *row in zip(sites.customer_points.tolist(), serving, *columns.values(), strict=True):
+            facts = dict(zip(columns, row, strict=True))
+            features.append(feature("Point", home, kind="customer", **facts))
+            features.append(feature("LineString", [home, places[depot]], kind="link", **facts))
+        return {"type": "FeatureCollection", "features": features}
 
 
 def facility_location(opening_costs: ArrayLike, service_costs: ArrayLike) -> FacilityLocation:

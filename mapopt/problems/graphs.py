@@ -7,10 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mapopt.arrays import Floats, Ints, floats, ints
-from mapopt.errors import InputError
-from mapopt.model import Model
+from mapopt.errors import MAX_VARIABLES, InputError, check_size
+from mapopt.model import Model, Result
 from mapopt.model.numbers import numbers
+from mapopt.model.variables import nonzeros
 from mapopt.problems.sampling import check_range, random_pairs, seeded
+from mapopt.problems.solutions import assignment_of, pick
+
+DEFAULT_WEIGHT = "weight"
 
 
 class Graph(NamedTuple):
@@ -20,35 +24,76 @@ class Graph(NamedTuple):
     weights: Floats
     edges: Ints
     edge_weights: Floats | None = None  # where a file gives any
+    notes: Sequence[str] = ()  # what was assumed in reading it
 
 
 class NodeChoice(Model):
-    """Choose nodes of the greatest weight, no two in conflict. ``x[node]`` is 1 when the node is chosen."""
+    """Choose nodes by their weight. ``x[node]`` is 1 when the node is chosen.
 
-    def __init__(self, graph: Graph, conflicts: Ints) -> None:
-        super().__init__("max")
-        self.graph = graph
+    When maximising, two nodes in conflict cannot both be chosen. When minimising, they cannot both be left.
+    """
+
+    picture = "mapopt.plot.graphs"
+
+    def __init__(self, graph: Graph, conflicts: Ints, sense: str = "max") -> None:
+        super().__init__(sense)
+        self.graph, self.notes = graph, graph.notes
         self.x = self.add_binaries(len(graph.nodes)).named(graph.nodes)
-        chosen = self.x.label(1)
-        self.add_terms(graph.weights, chosen)
-        self.add_conflicts(chosen.take(conflicts))
+        self.add_terms(graph.weights, self.x.label(1))
+        self.add_conflicts(self.x.label(int(sense == "max")).take(conflicts))
 
     def decode(self, assignment: Ints) -> dict[str, Any]:
-        nodes = self.graph.nodes
-        return {"selected": [nodes[at] for at in np.flatnonzero(assignment[: len(nodes)]).tolist()]}
+        return {"selected": pick(self.graph.nodes, np.flatnonzero(assignment[: len(self.x)]))}
+
+    def table(self, result: Result) -> dict[str, list[Any]]:
+        """A row for each chosen node."""
+        chosen = np.flatnonzero(assignment_of(result)[: len(self.x)])
+        return {"node": pick(self.graph.nodes, chosen), "weight": self.graph.weights[chosen].tolist()}
+
+
+def as_graph(graph: Any, weight: Any = DEFAULT_WEIGHT) -> Graph:
+    """A networkx graph, or a dense or scipy.sparse adjacency matrix. The direction of edges is ignored.
+
+    ``weight`` is the name of a node attribute, a number for each node, or None for weights of 1.
+    """
+    listed = np.ndim(weight) > 0
+    if hasattr(graph, "adj"):
+        graph = from_networkx(graph, None if listed else weight)
+    elif not isinstance(graph, Graph):
+        graph = _from_matrix(graph)
+    if weight is None:
+        return graph._replace(weights=np.ones(len(graph.nodes)))
+    if listed and np.shape(weight) != graph.weights.shape:
+        raise InputError(f"{len(graph.nodes)} nodes need that many weights, not shape {np.shape(weight)}")
+    return graph._replace(weights=numbers(weight, "node weights")) if listed else graph
 
 
 def from_networkx(graph: Any, weight: str | None) -> Graph:
-    """A node that lacks the attribute ``weight`` weighs 1. The direction of edges is ignored."""
-    if not hasattr(graph, "adj"):
-        raise InputError(f"the graph must be a networkx graph, not {type(graph).__name__}")
-    nodes = list(graph)
-    weights = numbers([data.get(weight, 1) for _, data in graph.nodes(data=True)], "node weights")
+    """A node that lacks the attribute ``weight`` weighs 1, or what its GraphML file has as the default."""
+    if not isinstance(weight, Hashable):
+        raise InputError(f"weight must name a node attribute or list numbers, not be a {type(weight).__name__}")
+    nodes, attributes = list(graph), [data for _, data in graph.nodes(data=True)]
+    usual = graph.graph.get("node_default", {})
+    if nodes and weight not in (None, DEFAULT_WEIGHT) and weight not in (found := set().union(usual, *attributes)):
+        raise InputError(f"no node has a {weight!r}; their attributes are {sorted(found, key=str)}")
+    weights = numbers([data.get(weight, usual.get(weight, 1)) for data in attributes], "node weights")
     if weights.ndim != 1:
         raise InputError(f"each node's {weight!r} must be one number")
     position = {node: at for at, node in enumerate(nodes)}
     ends = np.fromiter(map(position.__getitem__, chain.from_iterable(graph.edges())), np.int32)
     return Graph(nodes, weights, ends.reshape(-1, 2))
+
+
+def _from_matrix(matrix: Any) -> Graph:
+    """Every entry that is not zero is an edge."""
+    if not (hasattr(matrix, "tocsr") or isinstance(matrix, np.ndarray)):
+        kinds = "a networkx graph, an adjacency matrix, or what mapopt.tables.read_graph makes of a table or file"
+        raise InputError(f"the graph must be {kinds}, not {type(matrix).__name__}")
+    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
+        raise InputError(f"an adjacency matrix must be square, not of shape {matrix.shape}")
+    check_size(matrix.shape[0], MAX_VARIABLES, "nodes")
+    (count, _), row, column, entry = nonzeros(matrix, "an adjacency matrix's entries")
+    return Graph(range(count), np.ones(count), np.column_stack([row, column])[entry != 0])
 
 
 def random_graph(n: int, density: float, weighted: bool, seed: int) -> Graph:

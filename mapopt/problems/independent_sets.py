@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from mapopt.problems.graphs import Graph, NodeChoice, from_networkx, random_graph
+from mapopt.problems.graphs import DEFAULT_WEIGHT, Graph, NodeChoice, as_graph, random_graph
 
 
 class IndependentSet(NodeChoice):
@@ -12,12 +12,14 @@ class IndependentSet(NodeChoice):
         super().__init__(graph, graph.edges)
 
 
-def independent_set(graph: Any, weight: str | None = "weight") -> IndependentSet:
-    """Choose nodes of a networkx graph, no two adjacent, of the greatest total weight.
+def independent_set(graph: Any, weight: Any = DEFAULT_WEIGHT) -> IndependentSet:
+    """Choose nodes of a graph, no two adjacent, of the greatest total weight.
 
-    A node without the attribute ``weight`` weighs 1. A node with a loop cannot be chosen.
+    ``graph`` is a networkx graph, a dense or scipy.sparse adjacency matrix, or from ``tables.read_graph``.
+    ``weight`` is a node attribute, which is 1 where it is missing, or a number for each node, or None.
+    A node with a loop cannot be chosen.
     """
-    return IndependentSet(from_networkx(graph, weight))
+    return IndependentSet(as_graph(graph, weight))
 
 
 def random_independent_set(

@@ -1,17 +1,18 @@
 """Knapsacks: maximise the values of the items and of the pairs taken, under ``weights @ x <= capacity``."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mapopt.arrays import Array, Floats, Ints, floats, ints
-from mapopt.errors import MAX_ENTRIES, InputError, check_size
-from mapopt.model import Model
+from mapopt.arrays import Array, Floats, Ints, floats, ints, lengths, reduce_lists, spans, starts
+from mapopt.errors import MAX_ENTRIES, MAX_LABELS, InputError, check_size
+from mapopt.model import Model, Result
 from mapopt.model.numbers import indices, numbers
 from mapopt.model.variables import nonzeros
 from mapopt.problems.sampling import check_range, random_pairs, seeded
+from mapopt.problems.solutions import assignment_of, pick
 
 
 class Pairs(NamedTuple):
@@ -26,31 +27,109 @@ NO_PAIRS = Pairs(ints(), ints(), floats())
 
 
 class Knapsack(Model):
-    """A knapsack. ``x[i]`` is 1 when item ``i`` is taken."""
+    """A knapsack. ``x[item]`` is 1 when the item is taken, or where there are ``quantities``, how many are.
 
-    def __init__(self, values: Floats, weights: Floats, capacity: Floats, pairs: Pairs = NO_PAIRS) -> None:
+    ``items`` and ``resources`` name the variables and the capacities. Pairs and groups ask only whether
+    an item is taken at all.
+    """
+
+    picture = "mapopt.plot.knapsacks"
+
+    def __init__(
+        self,
+        values: Floats,
+        weights: Floats,
+        capacity: Floats,
+        pairs: Pairs = NO_PAIRS,
+        *,
+        quantities: Ints | None = None,
+        items: Sequence[Hashable] | None = None,
+        resources: Sequence[str] | None = None,
+    ) -> None:
         super().__init__("max")
         self.values, self.weights, self.capacity, self.pairs = values, weights, capacity, pairs
-        self.x = self.add_binaries(len(values))
-        taken = self.x.label(1)
+        self.quantities, self.resources = quantities, resources
+        x = self.add_binaries(len(values)) if quantities is None else self.add_variables(quantities + 1)
+        self.x = x if items is None else x.named(items)
+        if quantities is None:
+            taken = x.label(1)
+        else:
+            check_size(quantities.sum() * len(weights), MAX_ENTRIES, "weights of quantities")
+            taken, item = self._taking(x.index)[0], x.index.repeat(quantities)
+            count = taken - self.start[item]
+            values, weights = values[item] * count, weights[:, item] * count
         self.add_terms(values, taken)
         if len(pairs.value):
-            alone = pairs.first == pairs.second
-            joint = ~alone & (pairs.value != 0)
-            self.add_terms(pairs.value[alone], taken[pairs.first[alone]])
-            self.add_terms(pairs.value[joint], taken[pairs.first[joint]], taken[pairs.second[joint]])
-        self.add_constraints(weights, self.x, "<=", capacity)
+            self._add_pairs(pairs)
+        used, labels = weights != 0, np.broadcast_to(taken, weights.shape)
+        terms = (weights, labels) if used.all() else (weights[used], labels[used])
+        self.add_rows(np.count_nonzero(used, axis=1), *terms, -np.inf, capacity, names=resources)
+
+    def _taking(self, items: Array) -> tuple[Array, Array]:
+        """The labels under which each of these items is taken, end to end, and how many each has."""
+        count = lengths(self.start)[items] - 1
+        return spans(self.start[items] + 1, count), count
+
+    def _add_pairs(self, pairs: Pairs) -> None:
+        """Being taken is label 1 of a binary, and otherwise one minus label 0."""
+        first, second, value = (part[pairs.value != 0] for part in pairs)
+        counted = lengths(self.start) != 2
+        label, sign = self.start[:-1] + ~counted, 1.0 - 2 * counted
+        if counted.any():
+            for own, other in (first, second), (second, first):
+                self.add_terms((value * sign[own])[counted[other]], label[own[counted[other]]])
+            self.add_objective(float(value[counted[first] & counted[second]].sum()))
+            value = value * sign[first] * sign[second]
+        alone = first == second
+        self.add_terms(value[alone], label[first[alone]])
+        self.add_terms(value[~alone], label[first[~alone]], label[second[~alone]])
+
+    def add_counts(
+        self, sizes: Array, items: Array, signs: Floats, lower: Floats, upper: Floats, names: Sequence[str]
+    ) -> None:
+        """Limit sums of signs over the items taken, for lists of ``sizes`` positions, laid end to end."""
+        labels, count = self._taking(items)
+        terms = reduce_lists(np.add, count, starts(sizes), 0)
+        self.add_rows(terms, signs.repeat(count), labels, lower, upper, names=names)
 
     def decode(self, assignment: Ints) -> dict[str, Any]:
-        return {"selected": np.flatnonzero(assignment[: len(self.x)]).tolist()}
+        taken = np.flatnonzero(assignment[: len(self.x)])
+        selected = pick(self.x.names, taken)
+        if self.quantities is None:
+            return {"selected": selected}
+        counts = np.take(assignment, taken).tolist()
+        return {"selected": selected, "quantities": dict(zip(selected, counts, strict=True))}
+
+    def table(self, result: Result) -> dict[str, list[Any]]:
+        """A row for each item taken, with its value and weights times its quantity."""
+        assignment = assignment_of(result)
+        taken = np.flatnonzero(assignment[: len(self.x)])
+        count = assignment[taken]
+        columns = {"name": pick(self.x.names, taken), "quantity": count.tolist()}
+        columns["value"] = (count * self.values[taken]).tolist()
+        for name, weight in zip(self.resource_names(), self.weights, strict=True):
+            columns[f"{name} used" if name in columns else name] = (count * weight[taken]).tolist()
+        return columns
+
+    def resource_names(self) -> Sequence[str]:
+        rows = len(self.weights)
+        return self.resources or (["weight"] if rows == 1 else [f"weight {row}" for row in range(rows)])
 
 
-def knapsack(values: ArrayLike, weights: ArrayLike, capacity: ArrayLike, pair_values: Any = None) -> Knapsack:
+def knapsack(
+    values: ArrayLike,
+    weights: ArrayLike,
+    capacity: ArrayLike,
+    pair_values: Any = None,
+    *,
+    quantities: ArrayLike | None = None,
+) -> Knapsack:
     """Choose items of the greatest total value that fit.
 
     ``weights`` has one number for each item, or a row of them for each capacity. ``pair_values`` is a
     dense or scipy.sparse matrix, or a dict ``{(i, j): value}``. Each pair counts once, so a symmetric
     matrix means the same as one of its triangles. The diagonal adds to ``values``.
+    ``quantities`` has the most that may be taken of each item, where that is not 1.
     """
     value = numbers(values, "values")
     if value.ndim != 1:
@@ -61,10 +140,13 @@ def knapsack(values: ArrayLike, weights: ArrayLike, capacity: ArrayLike, pair_va
     weight, limit = np.atleast_2d(weight), np.atleast_1d(numbers(capacity, "capacities"))
     if limit.shape != (len(weight),):
         raise InputError(f"{len(weight)} row(s) of weights need as many capacities, not shape {limit.shape}")
+    most = None if quantities is None else indices(quantities, MAX_LABELS, "quantities")
+    if most is not None and most.shape != value.shape:
+        raise InputError(f"{len(value)} items need that many quantities, not shape {most.shape}")
     if pair_values is None:
-        return Knapsack(value, weight, limit)
+        return Knapsack(value, weight, limit, quantities=most)
     read_pairs = _mapping_pairs if isinstance(pair_values, Mapping) else _matrix_pairs
-    return Knapsack(value, weight, limit, read_pairs(pair_values, len(value)))
+    return Knapsack(value, weight, limit, read_pairs(pair_values, len(value)), quantities=most)
 
 
 def distinct_pairs(one: Array, other: Array, value: Floats, count: int) -> Pairs:

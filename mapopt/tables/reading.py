@@ -25,6 +25,14 @@ SEPARATORS = "\t", ";", "|", ","  # the comma is last, since it may be a decimal
 OPENING_ROWS = 60  # among which the headings are looked for
 
 
+def _workbook(name: str) -> tuple[str, str | None] | None:
+    """The path of a workbook, and the sheet that follows it after ``#``."""
+    book, _, sheet = name.rpartition("#")
+    if book and suffix(book) in WORKBOOKS:
+        return book, sheet
+    return (name, None) if suffix(name) in WORKBOOKS else None
+
+
 class Header(NamedTuple):
     """The row of headings. ``known`` counts the expected ones that it has."""
 
@@ -44,10 +52,8 @@ def read_table(source: TableLike, expected: Iterable[str] = (), what: str = "the
     if not isinstance(source, str | PathLike):
         return _from_columns(source, what)
     name, keys = fspath(source), {key(str(heading)) for heading in expected}
-    book, _, sheet = name.rpartition("#")
-    if book and suffix(book) in WORKBOOKS:
-        return _from_workbook(book, sheet, keys)
-    return _from_workbook(name, None, keys) if suffix(name) in WORKBOOKS else _from_text(name, keys)
+    book = _workbook(name)
+    return _from_workbook(*book, keys) if book else _from_text(name, keys)
 
 
 def _header(rows: Iterable[Iterable[str | None]], keys: set[str]) -> Header:

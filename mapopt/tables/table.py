@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 from functools import cached_property
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -17,13 +18,13 @@ from mapopt.errors import MAX_MAGNITUDE, InputError
 from mapopt.tables import numerals
 
 MAX_LISTED = 30  # columns or names in one message
-MAX_SEARCHED = 10_000  # names, for one like a misspelt name
+MAX_SEARCHED = 2000  # names, for one like a heading or a misspelt name
 _TOTAL = re.compile(r"(grand )?(totals?|totale|totaal|sum|summe|somme|suma|gesamt)\W*", re.IGNORECASE)
 
 
 def key(heading: str) -> str:
     """Headings match whatever their case and spacing: ``Opening cost`` is ``opening_cost``."""
-    return re.sub(r"[\s_-]+", " ", heading).strip().casefold()
+    return re.sub(r"[\s_#-]+", " ", heading).strip().casefold()
 
 
 class Names(Sequence[Any]):
@@ -48,6 +49,24 @@ class Names(Sequence[Any]):
     def __repr__(self) -> str:
         return repr(self._listed)
 
+    def some(self) -> list[str]:
+        """The first names as text: enough to recognise them by."""
+        return self.cells.head(MAX_SEARCHED).cast(pl.String).to_list()
+
+    def locate(self, cells: pl.Series) -> Ints:
+        """The position of each cell among the names, or -1. The number 7 and the text ``7`` are one name."""
+        known = self.cells
+        if known.dtype != cells.dtype:
+            known, cells = known.cast(pl.String), cells.cast(pl.String)
+        places = known.to_frame("name").with_row_index("at")
+        found = cells.to_frame("name").join(places, on="name", how="left", maintain_order="left")["at"]
+        return ints(found.cast(pl.Int32).fill_null(-1).to_numpy(writable=True))
+
+    def unknown(self, name: Any) -> str:
+        """The complaint about a name that is not among these."""
+        alike = get_close_matches(str(name), self.some(), 1)
+        return f"there is no {name!r} in {self.table}" + (f"; did you mean {alike[0]!r}?" if alike else "")
+
 
 class Table:
     """Columns under their headings, without the empty rows. A column holds text or numbers.
@@ -60,6 +79,10 @@ class Table:
         self, name: str, headings: list[str], columns: list[pl.Series], rows: Array, mark: str = "."
     ) -> None:
         self.name, self.headings, self.columns, self.rows, self.mark = name, headings, columns, rows, mark
+        self._used: set[str] = set()
+        self._places: dict[str, list[int]] = {}
+        for place, heading in enumerate(headings):
+            self._places.setdefault(key(heading), []).append(place)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -71,7 +94,7 @@ class Table:
     def find(self, *headings: str) -> str | None:
         """The first of these headings that the table has, as the table spells it."""
         for wanted in headings:
-            found = [heading for heading in self.headings if key(heading) == key(str(wanted))]
+            found = [self.headings[place] for place in self._places.get(key(str(wanted)), [])]
             if len(found) > 1 and found.count(wanted) != 1:
                 raise self.error(f"{len(found)} columns are headed {wanted!r}")
             if found:
@@ -87,7 +110,16 @@ class Table:
         return found
 
     def _cells(self, heading: str) -> pl.Series:
-        return self.columns[self.headings.index(self.need(heading))]
+        self._used.add(heading := self.need(heading))
+        return next(self.columns[at] for at in self._places[key(heading)] if self.headings[at] == heading)
+
+    def unused(self) -> list[str]:
+        """The headings of the columns that have not been read."""
+        return [heading for heading in self.headings if heading and heading not in self._used]
+
+    def assumed(self, what: str) -> list[str]:
+        """A note of an assumption, unless the table has no other column that the user may have meant."""
+        return [f"{what}; {self.name} has the unused columns {listing(left)}"] if (left := self.unused()) else []
 
     def require(self, fine: Any, heading: str, expected: str) -> None:
         """Refuse the first row that is not ``fine``, for its cell in this column."""
@@ -98,13 +130,35 @@ class Table:
             raise self.error(f"{self.need(heading)!r} {cause}, but must be {expected}", at)
 
     def words(self, heading: str) -> pl.Series:
-        """A column as text, or as whole numbers where a frame has them, with null for an empty cell."""
+        """A column as text, or as whole numbers if it has nothing else, with null for an empty cell."""
         return _words(self._cells(heading))
+
+    def filled(self, heading: str) -> pl.Series:
+        """The words of a column that has a name in every row."""
+        cells = self.words(heading)
+        self.require(cells.is_not_null(), heading, "a name")
+        return cells
+
+    def row_names(self, heading: str | None, usual: Sequence[str], others: Sequence[Any] = ()) -> Names:
+        """The names under this heading, a usual one, or the first; or else the rows' positions.
+
+        The first column has no names if it is among the ``others``, which have a use of their own.
+        """
+        heading = heading or self.find(*usual)
+        if heading is None:
+            taken = {key(other) for other in others if isinstance(other, str)}
+            free = [each for each in self.headings if key(each) not in taken]
+            worded = (each for each in free if each == self.headings[0] or self._worded(each))
+            heading = next(worded, None)
+        return Names(pl.int_range(len(self), eager=True), self.name) if heading is None else self.names(heading)
+
+    def _worded(self, heading: str) -> bool:
+        cells = self.columns[self.headings.index(heading)].head(1).cast(pl.String)
+        return all(numerals.parse(cells, mark).has_nulls() for mark in numerals.MARKS)
 
     def names(self, heading: str) -> Names:
         """A column in which every row has a name of its own."""
-        cells = self.words(heading)
-        self.require(cells.is_not_null(), heading, "a name")
+        cells = self.filled(heading)
         hashes = np.sort(cells.hash().to_numpy())
         if (hashes[1:] == hashes[:-1]).any() and not (fresh := cells.is_first_distinct()).all():
             at = int(fresh.to_numpy().argmin())
@@ -114,12 +168,11 @@ class Table:
 
     def positions(self, heading: str, names: Names) -> Ints:
         """Where each cell of a column is among the names of another table."""
-        cells = self.words(heading)
-        self.require(cells.is_not_null(), heading, "a name")
-        found = locate(cells, names)
+        cells = self.filled(heading)
+        found = names.locate(cells)
         if (found < 0).any():
             at = int(found.argmin())
-            raise self.error(unknown(cells[at], names), at)
+            raise self.error(names.unknown(cells[at]), at)
         return found
 
     def numbers(
@@ -141,13 +194,19 @@ class Table:
             if empty is not None:
                 blank = _words(cells).is_null().to_numpy()
                 values[blank], fine[blank] = empty, True
-            limits = [f" at least {least:g}"] * (least > -MAX_MAGNITUDE)
-            limits += [f" at most {most:g}"] * (most < MAX_MAGNITUDE)
-            kind = "a whole number" if whole else "a number"
-            self.require(fine, heading, f"{kind} of{' and'.join(limits)}" if limits else kind)
+            self.require(fine, heading, _number(least, most, whole))
         if len(values) > 2 and self._ends_in_total and math.isclose(values[:-1].sum(), values[-1]):
             raise self.error("this row is the total of the others; delete it", len(self) - 1)
         return values
+
+    def amounts(self, given: str | float | None, usual: Sequence[str], least: float = -MAX_MAGNITUDE) -> Floats | None:
+        """The column of this heading, or this number for every row; by default, a usual column if any."""
+        if given is None or isinstance(given, str):
+            heading = given or self.find(*usual)
+            return None if heading is None else self.numbers(heading, least=least)
+        if not (isinstance(given, Real) and least <= given <= MAX_MAGNITUDE):
+            raise InputError(f"the {usual[0]} must be a heading or {_number(least)}, not {given!r}")
+        return np.full(len(self), float(given))
 
     def _parsed(self, heading: str, cells: pl.Series) -> pl.Series:
         plain = cells.cast(pl.Float64, strict=False)
@@ -179,6 +238,13 @@ class Table:
         return any(_TOTAL.fullmatch(str(column[-1]).strip()) for column in self.columns)
 
 
+def _number(least: float, most: float = MAX_MAGNITUDE, whole: bool = False) -> str:
+    kind = "a whole number" if whole else "a number"
+    if most < MAX_MAGNITUDE:
+        return f"{kind} from {least:,.12g} to {most:,.12g}"
+    return f"{kind} of at least {least:,.12g}" if least > -MAX_MAGNITUDE else kind
+
+
 def _words(cells: pl.Series) -> pl.Series:
     if cells.dtype.is_float():
         whole = cells.cast(pl.Int64, strict=False)
@@ -187,23 +253,11 @@ def _words(cells: pl.Series) -> pl.Series:
         return cells
     text = cells.str.strip_chars()
     blank = text == ""
-    return text.set(blank.fill_null(False), None) if blank.any() else text
-
-
-def locate(cells: pl.Series, names: Names) -> Ints:
-    """The position of each cell among the names, or -1. The number 7 and the text ``7`` are one name."""
-    known = names.cells
-    if known.dtype != cells.dtype:
-        known, cells = known.cast(pl.String), cells.cast(pl.String)
-    places = known.to_frame("name").with_row_index("at")
-    found = cells.to_frame("name").join(places, on="name", how="left", maintain_order="left")["at"]
-    return ints(found.cast(pl.Int32).fill_null(-1).to_numpy(writable=True))
-
-
-def unknown(name: Any, names: Names) -> str:
-    """The complaint about a name that another table lacks."""
-    alike = get_close_matches(str(name), names.cells.head(MAX_SEARCHED).cast(pl.String).to_list(), 1)
-    return f"there is no {name!r} in {names.table}" + (f"; did you mean {alike[0]!r}?" if alike else "")
+    text = text.set(blank.fill_null(False), None) if blank.any() else text
+    if len(text) and (text[0] or "0").lstrip("-").isdecimal():  # a workbook would have these as numbers
+        whole = text.cast(pl.Int64, strict=False)
+        return whole if whole.cast(pl.String).eq_missing(text).all() else text
+    return text
 
 
 def listing(words: Sequence[Any]) -> str:

@@ -116,7 +116,7 @@ def test_a_bad_frame_is_refused(source, cause):
 def test_names_are_found_across_tables_and_a_stranger_gets_a_hint(saved):
     names = read_table({"id": [10, 20]}, what="the depots").names("id")
     assert saved("name\n20\n10\n20").positions("name", names).tolist() == [1, 0, 1]
-    with pytest.raises(InputError, match="row 3: there is no '200' in the depots; did you mean '20'"):
+    with pytest.raises(InputError, match="row 3: there is no 200 in the depots; did you mean '20'"):
         saved("name\n20\n200").positions("name", names)
 
 

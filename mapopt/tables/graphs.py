@@ -1,0 +1,99 @@
+"""A graph from a table of edges and one of nodes, or from any graph file."""
+
+from collections.abc import Sequence
+from os import PathLike
+
+import numpy as np
+import polars as pl
+
+from mapopt.errors import InputError
+from mapopt.formats import graph_markup
+from mapopt.formats.files import blaming, load, suffix
+from mapopt.problems.graphs import DEFAULT_WEIGHT, Graph
+from mapopt.tables.reading import TableLike, read_table
+from mapopt.tables.table import Names, Table, key, listing
+
+NODES = "node", "id", "name", "vertex"
+ENDS = [("source", "target"), ("from", "to"), ("first", "second"), ("src", "dst"), ("u", "v")]
+ENDS += [(f"{word}{gap}1", f"{word}{gap}2") for word in ("node", "id") for gap in ("", " ")]
+
+
+def read_graph(
+    edges: TableLike,
+    nodes: TableLike = None,
+    *,
+    weight: str | None = DEFAULT_WEIGHT,
+    ends: Sequence[str] | None = None,
+) -> Graph:
+    """The graph of a table with a row for each edge, or of a GraphML or GML file.
+
+    ``ends`` are the headings of an edge's two nodes, if they are not usual ones such as source and target.
+    ``nodes`` is a table of all the nodes. ``weight`` heads their weights there, or is their attribute.
+    """
+    if isinstance(edges, str | PathLike) and suffix(edges) in graph_markup.LAYOUTS:
+        if nodes is not None or ends is not None:
+            raise InputError("a table of nodes and the ends of edges go only with a table of edges", str(edges))
+        with blaming(edges):
+            return graph_markup.LAYOUTS[suffix(edges)](load(edges), weight)
+    if ends is not None and (isinstance(ends, str) or len(ends) != 2):
+        raise InputError(f"ends must be two headings, not {ends!r}")
+    table, ends = _edge_table(edges, ends)
+    if nodes is None:
+        if weight not in (None, DEFAULT_WEIGHT):
+            raise InputError(f"the weights {weight!r} need a table of nodes")
+        names, positions = _mentioned(table, ends)
+        notes = table.assumed("each node weighs 1") if weight else []
+        return Graph(names, np.ones(len(names)), positions, notes=notes)
+    listed = read_table(nodes, [*NODES, weight or ""], "the nodes")
+    names = listed.row_names(None, NODES, [weight])
+    weights = listed.amounts(None if weight == DEFAULT_WEIGHT else weight or 1.0, [DEFAULT_WEIGHT])
+    positions = np.column_stack([table.positions(end, names) for end in ends])
+    if weights is None:
+        return Graph(names, np.ones(len(names)), positions, notes=listed.assumed("each node weighs 1"))
+    return Graph(names, weights, positions)
+
+
+def _edge_table(source: TableLike, ends: Sequence[str] | None) -> tuple[Table, Sequence[str]]:
+    """The table and its two headings of nodes. A file may have no headings at all."""
+    table = read_table(source, ends or [heading for pair in ENDS for heading in pair], "the edges")
+    if ends is not None:
+        return table, ends
+    usual = next((pair for pair in ENDS if all(map(table.find, pair))), None)
+    if not isinstance(source, str | PathLike):
+        return table, usual or (table.headings if len(table.headings) == 2 else ENDS[0])
+    if usual and not _has_nodes(table, usual):
+        return table, usual
+    table = read_table(source)  # a node's name may have passed for a heading
+    first = table.headings[:2]
+    if len(first) < 2 or not (_has_nodes(table, first) or all(word.isdecimal() for word in first)):
+        usual_ones = ", ".join("/".join(pair) for pair in ENDS[:3])
+        cause = f"no two columns are headed {usual_ones} or the like; the first row is {listing(table.headings)}"
+        raise table.error(f"{cause}. Add such headings, or name the ends")
+    return _without_headings(table), ENDS[0]
+
+
+def _has_nodes(table: Table, headings: Sequence[str]) -> bool:
+    """Whether what seem to be two headings are an edge, since one is a node further down."""
+    if tuple(map(key, headings)) in ENDS[:2]:  # a network may well have a node named source
+        return False
+    places = [at for at, heading in enumerate(table.headings) if key(heading) in map(key, headings)]
+    words = [table.headings[at] for at in places]
+    columns = (table.columns[at].cast(pl.String).str.strip_chars() for at in places)
+    return any(column.is_in(words).any() for column in columns)
+
+
+def _without_headings(table: Table) -> Table:
+    bare = Table(table.name, list(ENDS[0]), table.columns[:2], table.rows)
+    below = (bare.words(heading).cast(pl.String) for heading in ENDS[0])
+    columns = [pl.concat([pl.Series([word]), rest]) for word, rest in zip(table.headings, below, strict=False)]
+    return Table(table.name, bare.headings, columns, np.append(table.rows[:1] - 1 if len(table) else 1, table.rows))
+
+
+def _mentioned(table: Table, ends: Sequence[str]) -> tuple[Names, np.ndarray]:
+    """The nodes in the order in which the edges name them, and the edges as their positions."""
+    one, other = map(table.filled, ends)
+    if one.dtype != other.dtype:
+        one, other = one.cast(pl.String), other.cast(pl.String)
+    cells = pl.concat([one, other])
+    names = Names(cells.unique(maintain_order=True), table.name)
+    return names, np.ascontiguousarray(names.locate(cells).reshape(2, -1).T)
