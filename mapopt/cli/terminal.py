@@ -9,27 +9,13 @@ from contextlib import contextmanager
 from functools import cache
 from typing import TYPE_CHECKING
 
+from mapopt.text import number, percent, plain
+
 if TYPE_CHECKING:
     from mapopt.model import TracePoint
 
 ERASE = "\r\x1b[K"  # back to the start of the line, and clear it
 REDRAW_SECONDS = 0.1  # faster is unreadable, and a slow terminal would hold up the solve
-
-
-def plain(text: str) -> str:
-    """The text with its control characters spelt out, so that a name cannot steer the terminal."""
-    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
-
-
-def number(value: float | None) -> str:
-    """Whole numbers in full, and others to the ten digits that a proof covers."""
-    if value is None:
-        return "-"
-    return str(int(value)) if value == int(value) and abs(value) < 2**53 else f"{value:.10g}"
-
-
-def percent(share: float | None) -> str:
-    return "-" if share is None else f"{100 * share:.3g}%" if share < 1 else f"{share:.0%}"
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Pictures of results. matplotlib loads when one is drawn."""
 
 from mapopt.plot.bounds import plot_bounds
+from mapopt.plot.comparisons import plot_profile, plot_times
 from mapopt.plot.results import plot_result, plot_solution
 
-__all__ = ["plot_bounds", "plot_result", "plot_solution"]
+__all__ = ["plot_bounds", "plot_profile", "plot_result", "plot_solution", "plot_times"]

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from os import PathLike
+from textwrap import fill
 from typing import TYPE_CHECKING, Any
+
+from mapopt.text import plain
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
@@ -15,6 +18,8 @@ Target = str | PathLike[str] | None
 PANEL = 7.0, 4.8  # inches
 DOTS_PER_INCH = 150
 HANDLE_LENGTH = 4  # in a legend: long enough to show dashes beside the marker
+MAX_LETTERS, TITLE_LETTERS = 28, 75  # of a name, and of a line across a panel
+MAX_BARS = 36  # so many names fit one above the other
 CHOSEN, LEFT_OUT = "C0", "0.72"  # the colours of what a solution takes, and of the rest
 
 
@@ -36,9 +41,42 @@ def legend(ax: Axes, artists: Sequence[Artist], **options: Any) -> None:
     """Labels are set afterwards, since a legend hides those that begin with "_" and reads "$" as maths."""
     box = ax.legend(artists, ["line"] * len(artists), **{"handlelength": HANDLE_LENGTH, **options})
     for text, artist in zip(box.get_texts(), artists, strict=True):
-        text.set(text=artist.get_label(), parse_math=False)
+        text.set(text=plain(str(artist.get_label())), parse_math=False)
 
 
 def save(ax: Axes, path: Target) -> None:
     if path is not None:
         ax.figure.figure.savefig(path, dpi=DOTS_PER_INCH)
+
+
+def label(name: object) -> str:
+    """A user's name, short enough to draw. Draw it with ``parse_math=False``."""
+    text = plain(str(name))
+    return text if len(text) <= MAX_LETTERS else text[: MAX_LETTERS - 1] + "…"
+
+
+def name_points(ax: Axes, names: Iterable[object], points: Iterable[Sequence[float]], **style: Any) -> None:
+    """Write each name just above its point, on a pale ground that lines do not cross."""
+    from matplotlib.patheffects import withStroke
+
+    style = {"ha": "center", "va": "bottom", "size": "small", "parse_math": False, **style}
+    ground = [withStroke(linewidth=2.5, foreground="white")]
+    for name, (x, y) in zip(names, points, strict=True):
+        ax.annotate(label(name), (x, y), (0, 6), textcoords="offset points", path_effects=ground, **style)
+
+
+def bars(ax: Axes, names: Sequence[object], sizes: Any, colours: Any) -> None:
+    """Horizontal bars from the top down, with their names if they are few."""
+    ax.barh(range(len(names)), sizes, color=colours)
+    named = names if len(names) <= MAX_BARS else []
+    ax.set_yticks(range(len(named)), list(map(label, named)), size="x-small", parse_math=False)
+    ax.set_ylim(max(len(names), 1) - 0.4, -0.6)
+
+
+def title(ax: Axes, words: str) -> None:
+    ax.set_title(fill(plain(words), TITLE_LETTERS), size="medium", parse_math=False)
+
+
+def dot_size(count: int) -> float:
+    """The area of a marker, in points squared, at which so many stay apart."""
+    return min(45.0, max(1.0, 6000 / max(count, 1)))
