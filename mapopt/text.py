@@ -6,11 +6,16 @@ def plain(text: str) -> str:
     return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
 
 
+def inert(text: str) -> str:
+    """The text for a CSV file: behind an apostrophe, where a spreadsheet would run it as a formula."""
+    return f"'{text}" if text.startswith(("=", "+", "-", "@", "\t", "\r")) else text
+
+
 def number(value: float | None) -> str:
     """Whole numbers in full, and others to the ten digits that a proof covers."""
     if value is None:
         return "-"
-    return str(int(value)) if value == int(value) and abs(value) < 2**53 else f"{value:.10g}"
+    return str(int(value)) if abs(value) < 2**53 and value == int(value) else f"{value:.10g}"
 
 
 def percent(share: float | None) -> str:

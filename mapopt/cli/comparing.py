@@ -10,10 +10,13 @@ from typing import Annotated, Any
 
 import typer
 
-import mapopt
-from mapopt.cli.commands import INTERRUPTED, Format, Index, Json, Seed, Sense
-from mapopt.cli.terminal import announcing_compilation, live_line, number, percent, plain
+from mapopt.cli.commands import INTERRUPTED, Evidence, Format, Index, Json, Seed, Sense
+from mapopt.cli.problems import load_one
+from mapopt.cli.saving import check_picture, save_all
+from mapopt.cli.terminal import announcing_compilation, live_line
 from mapopt.errors import InputError
+from mapopt.outputs import check_outputs
+from mapopt.text import inert, number, percent, plain
 
 Record = dict[str, Any]
 
@@ -28,11 +31,16 @@ def compare(
     time_limit: Annotated[float, typer.Option(metavar="S", help="Seconds for each solve.")] = 60.0,
     threads: Annotated[int, typer.Option(metavar="N", help="Threads for each solve.")] = 1,
     seed: Seed = 0,
+    evidence: Evidence = None,
     index: Index = None,
     sense: Sense = None,
     format: Format = None,
     as_json: Json = False,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
+    plot: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Draw the times, and for one file the convergence.")
+    ] = None,
+    profile: Annotated[Path | None, typer.Option(metavar="FILE", help="Draw a performance profile.")] = None,
 ) -> None:
     """Time several methods against HiGHS on each file."""
     from mapopt.compare import BASELINE
@@ -40,23 +48,50 @@ def compare(
 
     if as_json and as_csv:
         raise InputError("choose one of --json and --csv")
+    if evidence and len(files) > 1:
+        raise InputError("--evidence belongs to one model, so give one file")
+    for picture in plot, profile:
+        check_picture(picture)
+    check_outputs([plot, profile], inputs=[*files, evidence])
+    results: dict[str, Any] = {}
     names, records = [name.strip() for name in methods.split(",")], []
     printer = _print_json if as_json else _print_csv if as_csv else partial(_print_table, baseline=BASELINE)
     try:
         with announcing_compilation(), live_line() as show:
+            options = {"index": index, "sense": sense, "format": format, "evidence": evidence}
             # All are read first, so that a bad file shows before the others' time is spent.
-            models = [mapopt.read(file, problem, index=index, sense=sense, format=format) for file in files]
+            models = [load_one(file, problem, **options) for file in files]
             for file, model in zip(files, models, strict=True):
                 callback = show and partial(_show, show, file)
                 entries = run(
                     model, names, time_limit=time_limit, threads=threads, seed=seed, callback=callback
                 )
                 records += [{"file": str(file)} | entry.to_dict() for entry in entries.values()]
+                results = {name: entry.result for name, entry in entries.items() if len(files) == 1}
                 if records[-1]["stop_reason"] == "interrupted":
                     raise typer.Exit(INTERRUPTED)
     finally:
         if records:
             printer(records)
+            save_all([(plot, partial(_draw, records, results)), (profile, partial(_draw_profile, records))])
+
+
+def _draw(records: list[Record], results: dict[str, Any], path: Path) -> None:
+    from mapopt.plot import plot_bounds, plot_times
+    from mapopt.plot.figures import new_axes
+
+    if not results:
+        plot_times(records, path)
+        return
+    left, right = new_axes(path, 2)
+    plot_times(records, ax=left)
+    plot_bounds(results, path, right)
+
+
+def _draw_profile(records: list[Record], path: Path) -> None:
+    from mapopt.plot import plot_profile
+
+    plot_profile(records, path)
 
 
 def _show(show: Callable[[str, Any], None], file: Path, method: str, point: Any) -> None:
@@ -70,7 +105,7 @@ def _print_json(records: list[Record]) -> None:
 def _print_csv(records: list[Record]) -> None:
     writer = csv.DictWriter(sys.stdout, list(records[0]), lineterminator="\n")
     writer.writeheader()
-    writer.writerows(records)
+    writer.writerows(record | {"file": inert(record["file"])} for record in records)
 
 
 def _print_table(records: list[Record], baseline: str) -> None:

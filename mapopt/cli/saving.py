@@ -13,6 +13,8 @@ from mapopt.outputs import write_atomically
 if TYPE_CHECKING:
     from mapopt.model import Model, Result
 
+Files = list[tuple[Path | None, Callable[[Path], object]]]
+
 PICTURES = ".png", ".svg", ".pdf"
 NOT_JSON = ".csv", ".tsv", ".xlsx", ".geojson", ".jpg", ".jpeg", *PICTURES  # JSON under these would mislead
 
@@ -61,9 +63,9 @@ def _write_picture(result: "Result", path: Path) -> None:
     plot_solution(result, path)
 
 
-def save_all(files: Iterable[tuple[Path | None, Callable[[Path], object]]]) -> None:
-    """Write each file that was asked for, even if another fails."""
-    failures = []
+def save_all(files: Files, earlier: Iterable[str] = ()) -> None:
+    """Write each file that was asked for, even if another fails. ``earlier`` failures are raised too."""
+    failures = list(earlier)
     for path, write in files:
         try:
             if path:

@@ -1,5 +1,6 @@
 """``mapopt solve``, and the command of each named problem."""
 
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -12,15 +13,16 @@ import typer
 import mapopt
 from mapopt.cli.commands import INTERRUPTED, Json, Seed, add_command
 from mapopt.cli.problems import own_sources
-from mapopt.cli.saving import PICTURES, as_json, check_picture, save_all, writer_for
+from mapopt.cli.saving import PICTURES, Files, as_json, check_picture, save_all, writer_for
 from mapopt.cli.source import ModelFile, ProblemFile, Source
-from mapopt.cli.summary import summary
 from mapopt.cli.terminal import announcing_compilation, live_line
+from mapopt.errors import InputError
 from mapopt.methods import METHODS
 from mapopt.outputs import check_outputs
+from mapopt.text import plain
 
 if TYPE_CHECKING:
-    from mapopt.model import Result
+    from mapopt.model import Model, Result
 
 
 @dataclass
@@ -85,15 +87,34 @@ def _solve(source: Source, options: _Options, outputs: _Outputs) -> None:
     with announcing_compilation():
         model = source.load()
         writers = [writer_for(path, source, model) for path in saved]
-        with live_line() as show:
-            result = mapopt.solve(model, **vars(options), callback=show and partial(show, options.method))
+        result, failures = _answer(model, options)
     try:
-        print(as_json(result) if outputs.as_json else summary(result), flush=True)
+        _print(result, outputs.as_json)
     finally:  # a closed pipe must not lose the files either
-        files = [(path, partial(write, result)) for path, write in zip(saved, writers, strict=True)]
-        save_all([*files, (outputs.trace, result.trace.to_csv), (outputs.plot, partial(_draw, result))])
+        files: Files = [(path, partial(write, result)) for path, write in zip(saved, writers, strict=True)]
+        files += [(outputs.trace, result.trace.to_csv), (outputs.plot, partial(_draw, result))]
+        save_all(files, failures)
     if result.stop_reason == "interrupted":
         raise typer.Exit(INTERRUPTED)
+
+
+def _answer(model: "Model", options: _Options) -> tuple["Result", list[str]]:
+    """The result, and why its certificate could not be written, if so."""
+    try:
+        with live_line() as show:
+            return mapopt.solve(model, **vars(options), callback=show and partial(show, options.method)), []
+    except InputError as error:
+        if (result := getattr(error, "result", None)) is None:
+            raise
+        return result, [str(error)]
+
+
+def _print(result: "Result", wants_json: bool) -> None:
+    from mapopt.model.summary import as_text
+
+    print(as_json(result) if wants_json else as_text(result), flush=True)
+    for note in getattr(result.model, "notes", ()) if wants_json else ():
+        print(f"mapopt: note: {plain(note)}", file=sys.stderr)
 
 
 def _draw(result: "Result", path: Path) -> None:

@@ -39,7 +39,10 @@ class Source:
         """The files that no output may replace."""
         listed = [value if isinstance(value, list) else [value] for value in vars(self).values()]
         paths = [item for items in listed for item in items if isinstance(item, Path)]
-        return [*paths, *(Path(str(path).rpartition("#")[0]) for path in paths if "#" in path.name)]  # a sheet
+        return [
+            *paths,
+            *(Path(str(path).rpartition("#")[0]) for path in paths if "#" in path.name),
+        ]  # a sheet
 
     def refuse(self, reason: str, *options: str) -> None:
         """Refuse any of these options that was given, since it would have no effect."""

@@ -43,7 +43,15 @@ def _graph(parse: Callable[[], Any], kind: str, weight: str | None) -> Graph:
             graph = parse()
     except UnicodeDecodeError:
         raise InputError("the file is not UTF-8 text") from None
-    except (NetworkXError, ParseError, LookupError, ValueError, TypeError, AttributeError, RecursionError) as error:
+    except (
+        NetworkXError,
+        ParseError,
+        LookupError,
+        ValueError,
+        TypeError,
+        AttributeError,
+        RecursionError,
+    ) as error:
         raise InputError(f"this is not valid {kind}: {error}") from None
     present = set().union(*(data for _, data in graph.nodes(data=True))) - {"label"}
     if weight is not None and weight not in present:
@@ -51,7 +59,9 @@ def _graph(parse: Callable[[], Any], kind: str, weight: str | None) -> Graph:
     read = from_networkx(graph, weight)
     if weight is None or not present or weight in present | set(graph.graph.get("node_default", ())):
         return read
-    return read._replace(notes=[f"each node weighs 1; the nodes have the unused attributes {sorted(present)}"])
+    return read._replace(
+        notes=[f"each node weighs 1; the nodes have the unused attributes {sorted(present)}"]
+    )
 
 
 LAYOUTS = {"graphml": _graphml, "gml": _gml}

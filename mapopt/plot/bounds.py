@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 LOG_SPAN = 100  # times that spread over more than this factor get a logarithmic axis
 EARLY_SHARE = 0.25  # of a line's points: these first ones may run off the picture
 FAR = 5  # but only if they make the range this many times as wide
+NOISE = 1e-8  # values that are relatively so close differ only by a proof's rounding margin
 
 
 class Traced(Protocol):
@@ -74,8 +75,14 @@ def _frame(ax: Axes, series: list[np.ndarray]) -> None:
     seconds, values = np.concatenate(series, axis=1)
     if seconds.max() > LOG_SPAN * seconds.min() > 0:
         ax.set_xscale("log")
+    else:
+        ax.set_xlim(0, None)
     later = np.concatenate([line[1, int(EARLY_SHARE * line.shape[1]) :] for line in series])
-    low, high, span = later.min(), later.max(), np.ptp(later)
-    if np.ptp(values) > FAR * span > 0:
-        ax.set_ylim(max(values.min(), low - span) - span / FAR, min(values.max(), high + span) + span / FAR)
+    low, high = later.min(), later.max()
+    least, most = values.min(), values.max()
+    if high - low <= NOISE * abs(high):  # only the first values show any progress
+        span = max(most - least, abs(high) / 10 if most - least <= NOISE * abs(high) else 0) or 1.0
+        ax.set_ylim(least - span / FAR, most + span / FAR)
+    elif most - least > FAR * (span := high - low):
+        ax.set_ylim(max(least, low - span) - span / FAR, min(most, high + span) + span / FAR)
     ax.ticklabel_format(axis="y", useOffset=False)

@@ -89,7 +89,9 @@ def _grid(records: Records) -> tuple[list[str], list[str], Matrix, Mask]:
     """The files, the methods, and for each pair the time, or NaN, and whether it ended in a proof."""
     if not records:
         raise InputError("there is no run to draw")
-    files, methods = (list(dict.fromkeys(str(each.get(key, "")) for each in records)) for key in ("file", "method"))
+    files, methods = (
+        list(dict.fromkeys(str(each.get(key, "")) for each in records)) for key in ("file", "method")
+    )
     seconds = np.full((len(files), len(methods)), np.nan)
     proved = np.zeros(seconds.shape, np.bool_)
     for record in records:

@@ -45,16 +45,22 @@ def _map(sites: Sites, points: Matrix, opened: Mask, serving: Ints, axes: Axes) 
     colours = to_rgba_array(COLOURS)[(opened.cumsum() - 1) % len(COLOURS)]
     if len(homes) <= MAX_LINES:
         links = list(np.stack([homes, depots[serving]], axis=1))
-        axes.add_collection(LineCollection(links, colors=colours[serving], linewidths=0.7, alpha=0.5, zorder=1))
+        axes.add_collection(
+            LineCollection(links, colors=colours[serving], linewidths=0.7, alpha=0.5, zorder=1)
+        )
     demands = np.ones(len(homes)) if sites.demands is None or not sites.demands.any() else sites.demands
     areas = dot_size(len(homes)) * np.sqrt(demands / demands.mean()).clip(0.3, 4) / 2
     axes.scatter(*homes.T, areas, colours[serving], linewidths=0)
     axes.scatter(*depots[~opened].T, dot_size(len(depots)), "white", marker="s", edgecolors="0.5")
-    axes.scatter(*depots[opened].T, 2 * dot_size(len(depots)), colours[opened], marker="s", edgecolors="black")
+    axes.scatter(
+        *depots[opened].T, 2 * dot_size(len(depots)), colours[opened], marker="s", edgecolors="black"
+    )
     if opened.sum() <= MAX_BARS:
         name_points(axes, pick(sites.depots, np.flatnonzero(opened)), depots[opened], weight="bold")
     kinds = [("open", "s", "0.5", "black"), ("closed", "s", "white", "0.5"), ("customer", ".", "0.5", "0.5")]
-    keys = [Line2D([], [], ls="", label=words, marker=mark, mfc=face, mec=rim) for words, mark, face, rim in kinds]
+    keys = [
+        Line2D([], [], ls="", label=words, marker=mark, mfc=face, mec=rim) for words, mark, face, rim in kinds
+    ]
     legend(axes, keys, handlelength=1, fontsize="small")
 
 

@@ -25,6 +25,7 @@ MAX_NAMED = 50  # nodes; more names would cover each other
 MAX_SPRUNG = 200  # nodes; springs take about a second at this size
 MAX_EDGES = 20_000  # more make a grey patch and a huge file, so a sample stands for them
 PIVOTS = 30  # enough for two dimensions
+GAP = 0.5  # between components, where one of n nodes has the side sqrt(n)
 ROUND = 4  # a component up to this size is drawn as a circle
 
 
@@ -51,6 +52,7 @@ def draw_graph(graph: Graph, chosen: Mask, marked: Mask, axes: Axes) -> None:
         name_points(axes, graph.nodes, points, size="x-small")
     place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "ncols": 2, "frameon": False}
     legend(axes, [taken, left], handlelength=1, markerscale=np.sqrt(60 / area), **place)
+    axes.margins(0.08)
     axes.set_axis_off()
 
 
@@ -68,20 +70,21 @@ def layout(count: int, edges: Ints) -> Matrix:
         nodes, side = order[start[at] : start[at + 1]], sides[at]
         if x + side > row_length:
             x, y, height = 0.0, y - height, 0.0
-        points[nodes] = _component(joined, nodes) * (side - 0.7) / 2 + (x + side / 2, y - side / 2)
-        x, height = x + side, max(height, side)
+        shape = _component(joined, nodes) * (side - GAP)
+        points[nodes] = shape * (1, -1) + (x, y)
+        x, height = x + side, max(height, shape[:, 1].max() + GAP)
     return points
 
 
 def _component(joined: Any, nodes: Ints) -> Matrix:
-    """Points from -1 to 1."""
+    """Points from 0 to 1."""
     import networkx as nx
     from scipy.sparse.csgraph import shortest_path
 
     angles = np.linspace(0, 2 * np.pi, len(nodes), endpoint=False)
     circle = np.column_stack([np.cos(angles), np.sin(angles)])
     if len(nodes) <= ROUND:
-        return circle
+        return (1 + circle) / 2
     inner = joined[nodes][:, nodes]
     pivots = np.random.default_rng(0).permutation(len(nodes))[:PIVOTS]
     squares = shortest_path(inner, directed=False, unweighted=True, indices=pivots).T ** 2
@@ -90,5 +93,7 @@ def _component(joined: Any, nodes: Ints) -> Matrix:
     points = nx.rescale_layout(points) + circle / 50  # which parts the nodes that have the same neighbours
     if len(nodes) <= MAX_SPRUNG:
         graph = nx.Graph(nx.from_scipy_sparse_array(inner))
-        points = np.array(list(nx.kamada_kawai_layout(graph, pos=dict(enumerate(points)), weight=None).values()))
-    return 2 * (points - points.min(axis=0)) / np.ptp(points, axis=0).max() - 1
+        points = np.array(
+            list(nx.kamada_kawai_layout(graph, pos=dict(enumerate(points)), weight=None).values())
+        )
+    return (points - points.min(axis=0)) / np.ptp(points, axis=0).max()

@@ -26,7 +26,9 @@ class FacilityLocation(Model):
 
     picture = "mapopt.plot.facilities"
 
-    def __init__(self, opening_costs: ArrayLike, service_costs: ArrayLike, sites: Sites | None = None) -> None:
+    def __init__(
+        self, opening_costs: ArrayLike, service_costs: ArrayLike, sites: Sites | None = None
+    ) -> None:
         super().__init__("min")
         opening = self.opening_costs = numbers(opening_costs, "opening_costs", math.inf)
         service = self.service_costs = numbers(service_costs, "service_costs", math.inf)
@@ -41,13 +43,18 @@ class FacilityLocation(Model):
         if (len(sites.customers), len(sites.depots)) != service.shape:
             raise InputError(f"the sites must name {customers} customers and {facilities} facilities")
         self.open = self.add_binaries(facilities).named(sites.depots)
-        self.served_by = self.add_variables(np.full(customers, facilities)).named(sites.customers, sites.depots)
+        self.served_by = self.add_variables(np.full(customers, facilities)).named(
+            sites.customers, sites.depots
+        )
+        self.treat_alike(self.served_by)  # alternatives differ in what is open
         self.add_factors(self.open.index, np.column_stack([np.zeros(facilities), opening]))
         self.add_factors(self.served_by.index, service)
         choices = np.arange(2 * facilities, self.label_count, dtype=np.int32)
         self.add_implications(choices, np.tile(self.open.label(1), customers))
 
-    def limit(self, open: int | None = None, max_open: int | None = None, budget: float | None = None) -> None:
+    def limit(
+        self, open: int | None = None, max_open: int | None = None, budget: float | None = None
+    ) -> None:
         """Open exactly ``open`` facilities, or at most ``max_open``, whose opening costs fit the budget.
 
         The constraints are named ``open depots`` and ``budget``.

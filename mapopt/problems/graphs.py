@@ -71,10 +71,16 @@ def as_graph(graph: Any, weight: Any = DEFAULT_WEIGHT) -> Graph:
 def from_networkx(graph: Any, weight: str | None) -> Graph:
     """A node that lacks the attribute ``weight`` weighs 1, or what its GraphML file has as the default."""
     if not isinstance(weight, Hashable):
-        raise InputError(f"weight must name a node attribute or list numbers, not be a {type(weight).__name__}")
+        raise InputError(
+            f"weight must name a node attribute or list numbers, not be a {type(weight).__name__}"
+        )
     nodes, attributes = list(graph), [data for _, data in graph.nodes(data=True)]
     usual = graph.graph.get("node_default", {})
-    if nodes and weight not in (None, DEFAULT_WEIGHT) and weight not in (found := set().union(usual, *attributes)):
+    if (
+        nodes
+        and weight not in (None, DEFAULT_WEIGHT)
+        and weight not in (found := set().union(usual, *attributes))
+    ):
         raise InputError(f"no node has a {weight!r}; their attributes are {sorted(found, key=str)}")
     weights = numbers([data.get(weight, usual.get(weight, 1)) for data in attributes], "node weights")
     if weights.ndim != 1:
@@ -87,7 +93,9 @@ def from_networkx(graph: Any, weight: str | None) -> Graph:
 def _from_matrix(matrix: Any) -> Graph:
     """Every entry that is not zero is an edge."""
     if not (hasattr(matrix, "tocsr") or isinstance(matrix, np.ndarray)):
-        kinds = "a networkx graph, an adjacency matrix, or what mapopt.tables.read_graph makes of a table or file"
+        kinds = (
+            "a networkx graph, an adjacency matrix, or what mapopt.tables.read_graph makes of a table or file"
+        )
         raise InputError(f"the graph must be {kinds}, not {type(matrix).__name__}")
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
         raise InputError(f"an adjacency matrix must be square, not of shape {matrix.shape}")

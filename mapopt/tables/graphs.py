@@ -32,7 +32,9 @@ def read_graph(
     """
     if isinstance(edges, str | PathLike) and suffix(edges) in graph_markup.LAYOUTS:
         if nodes is not None or ends is not None:
-            raise InputError("a table of nodes and the ends of edges go only with a table of edges", str(edges))
+            raise InputError(
+                "a table of nodes and the ends of edges go only with a table of edges", str(edges)
+            )
         with blaming(edges):
             return graph_markup.LAYOUTS[suffix(edges)](load(edges), weight)
     if ends is not None and (isinstance(ends, str) or len(ends) != 2):
@@ -67,7 +69,9 @@ def _edge_table(source: TableLike, ends: Sequence[str] | None) -> tuple[Table, S
     first = table.headings[:2]
     if len(first) < 2 or not (_has_nodes(table, first) or all(word.isdecimal() for word in first)):
         usual_ones = ", ".join("/".join(pair) for pair in ENDS[:3])
-        cause = f"no two columns are headed {usual_ones} or the like; the first row is {listing(table.headings)}"
+        cause = (
+            f"no two columns are headed {usual_ones} or the like; the first row is {listing(table.headings)}"
+        )
         raise table.error(f"{cause}. Add such headings, or name the ends")
     return _without_headings(table), ENDS[0]
 
@@ -85,8 +89,12 @@ def _has_nodes(table: Table, headings: Sequence[str]) -> bool:
 def _without_headings(table: Table) -> Table:
     bare = Table(table.name, list(ENDS[0]), table.columns[:2], table.rows)
     below = (bare.words(heading).cast(pl.String) for heading in ENDS[0])
-    columns = [pl.concat([pl.Series([word]), rest]) for word, rest in zip(table.headings, below, strict=False)]
-    return Table(table.name, bare.headings, columns, np.append(table.rows[:1] - 1 if len(table) else 1, table.rows))
+    columns = [
+        pl.concat([pl.Series([word]), rest]) for word, rest in zip(table.headings, below, strict=False)
+    ]
+    return Table(
+        table.name, bare.headings, columns, np.append(table.rows[:1] - 1 if len(table) else 1, table.rows)
+    )
 
 
 def _mentioned(table: Table, ends: Sequence[str]) -> tuple[Names, np.ndarray]:

@@ -119,7 +119,9 @@ class Table:
 
     def assumed(self, what: str) -> list[str]:
         """A note of an assumption, unless the table has no other column that the user may have meant."""
-        return [f"{what}; {self.name} has the unused columns {listing(left)}"] if (left := self.unused()) else []
+        return (
+            [f"{what}; {self.name} has the unused columns {listing(left)}"] if (left := self.unused()) else []
+        )
 
     def require(self, fine: Any, heading: str, expected: str) -> None:
         """Refuse the first row that is not ``fine``, for its cell in this column."""
@@ -150,7 +152,9 @@ class Table:
             free = [each for each in self.headings if key(each) not in taken]
             worded = (each for each in free if each == self.headings[0] or self._worded(each))
             heading = next(worded, None)
-        return Names(pl.int_range(len(self), eager=True), self.name) if heading is None else self.names(heading)
+        return (
+            Names(pl.int_range(len(self), eager=True), self.name) if heading is None else self.names(heading)
+        )
 
     def _worded(self, heading: str) -> bool:
         cells = self.columns[self.headings.index(heading)].head(1).cast(pl.String)
@@ -199,7 +203,9 @@ class Table:
             raise self.error("this row is the total of the others; delete it", len(self) - 1)
         return values
 
-    def amounts(self, given: str | float | None, usual: Sequence[str], least: float = -MAX_MAGNITUDE) -> Floats | None:
+    def amounts(
+        self, given: str | float | None, usual: Sequence[str], least: float = -MAX_MAGNITUDE
+    ) -> Floats | None:
         """The column of this heading, or this number for every row; by default, a usual column if any."""
         if given is None or isinstance(given, str):
             heading = given or self.find(*usual)

@@ -7,21 +7,18 @@ from os import PathLike
 from typing import Any
 
 from mapopt.model.numbers import EXACT
+from mapopt.text import inert
 
-_FORMULA_STARTS = "=", "+", "-", "@", "\t", "\r"
 
-
-def cell(value: Any) -> str:
-    """A value as text. Words that a spreadsheet would run as a formula get an apostrophe in front."""
+def _cell(value: Any) -> str:
     if isinstance(value, float) and value.is_integer() and abs(value) < EXACT:
         return str(int(value))
-    text = "" if value is None else str(value)
-    return f"'{text}" if text.startswith(_FORMULA_STARTS) and not isinstance(value, Real) else text
+    return "" if value is None else str(value) if isinstance(value, Real) else inert(str(value))
 
 
 def write_csv(columns: Mapping[str, Iterable[Any]], path: str | PathLike[str]) -> None:
     """Write a dict of columns, with the byte-order mark by which spreadsheets know UTF-8."""
     with open(path, "w", newline="", encoding="utf-8-sig") as file:
         writer = csv.writer(file)
-        writer.writerow(map(cell, columns))
-        writer.writerows(zip(*(map(cell, column) for column in columns.values()), strict=True))
+        writer.writerow(map(_cell, columns))
+        writer.writerows(zip(*(map(_cell, column) for column in columns.values()), strict=True))

@@ -38,7 +38,9 @@ class Depots(ProblemFile):
 
     def load(self) -> "Model":
         if self.customers is None:
-            self.refuse("needs a table of customers", "costs", "opening_cost", "demand", "rate", "max_distance")
+            self.refuse(
+                "needs a table of customers", "costs", "opening_cost", "demand", "rate", "max_distance"
+            )
             model: Any = self.load_file("a table of depots must be followed by a table of customers")
             model.limit(self.open, self.max_open, self.budget)
             return model

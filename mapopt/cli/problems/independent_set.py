@@ -18,10 +18,12 @@ class GraphFile(ProblemFile):
         Path | None, Option(metavar="TABLE", help="All the nodes and their weights, beside a table of edges.")
     ] = None
     weight: Annotated[
-        str | None, Option(metavar="NAME", help="The nodes' column or attribute of weights.  [default: weight]")
+        str | None,
+        Option(metavar="NAME", help="The nodes' column or attribute of weights.  [default: weight]"),
     ] = None
     ends: Annotated[
-        str | None, Option(metavar="COLUMN,COLUMN", help="The two nodes of an edge.  [default: source,target]")
+        str | None,
+        Option(metavar="COLUMN,COLUMN", help="The two nodes of an edge.  [default: source,target]"),
     ] = None
 
     def load(self) -> "Model":

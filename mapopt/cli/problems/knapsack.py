@@ -21,9 +21,9 @@ class Items(ProblemFile):
     ] = None
     value: Annotated[str | None, Option(metavar="COLUMN", help="What to maximise.  [default: value]")] = None
     name: Annotated[str | None, Option(metavar="COLUMN", help="The items' names.  [default: name]")] = None
-    pairs: Annotated[
-        Path | None, Option(metavar="TABLE", help="Synergies, conflicts and prerequisites.")
-    ] = None
+    pairs: Annotated[Path | None, Option(metavar="TABLE", help="Synergies, conflicts and prerequisites.")] = (
+        None
+    )
     quantity: Annotated[
         str | None, Option(metavar="COLUMN", help="The most that may be taken of each item.")
     ] = None
@@ -63,5 +63,7 @@ def _limits(capacities: list[str]) -> dict[str, float]:
         try:
             limits[heading] = float(limit if heading else "")
         except ValueError:
-            raise InputError(f"--capacity takes a column and a number, as in cost=1500.5, not {words!r}") from None
+            raise InputError(
+                f"--capacity takes a column and a number, as in cost=1500.5, not {words!r}"
+            ) from None
     return limits
