@@ -1,23 +1,46 @@
-"""The strategies for a graph of products alone: annealing, and branch and cut on its cycles."""
+"""The strategies for a graph of products alone: annealing, and branch and cut on two relaxations.
+
+Cycles suit sparse graphs, and the semidefinite relaxation small dense ones. Both are tried, and the one
+with the better bound gets most of the work.
+"""
+
+from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import Protocol
 
-import numpy as np
-
-from mapopt.arrays import Mask, sums
-from mapopt.auto.schedule import MOST_SLICE, Schedule, Steps
-from mapopt.factors.spins import Spins, Ties
+from mapopt.arrays import Mask
+from mapopt.auto.schedule import MILLISECOND, MOST_SLICE, Schedule, Steps
+from mapopt.factors.spins import Spins
 from mapopt.primal.renormalising import Renormalising
 from mapopt.tighten.cycle_dual import CycleDual
+from mapopt.tighten.semidefinite import Semidefinite, step_work
 
-ROOT_BLUR, NODE_BLUR = 0.05, 0.5  # a node branches once smoothing hides only this part of its gap
-REHEAT = 2.0  # after branching
-LEAST_ROUNDS = 2
-ROUND_EVERY = 3  # rounds between roundings
 WORTH_A_RESTART = 0.5  # of the nodes
-OFFER_WORK = 100_000, 100  # fixed, and for each edge
+HOPELESS = 50  # open branches; such a tree will never end, and each of them takes memory
+TRAILING = 0.15  # the share of the tree with the worse bound
+MOST_SEMIDEFINITE = 512  # nodes; one eigendecomposition then takes tens of milliseconds
+HEAD_START = 30 * MILLISECOND, 20  # of the cycles: fixed, and in semidefinite steps
+ROUNDING_WORK = 100_000, 60  # fixed, and for each edge
+
+
+class Relaxation(Protocol):
+    """A node of a search. ``bound`` holds for its solutions within the cutoff."""
+
+    bound: float
+
+    def round(self, cutoff: float) -> Iterator[float]:
+        """Tighten a little, and yield the work in pieces."""
+
+    def settled(self, cutoff: float) -> bool:
+        """Whether branching promises more than another round."""
+
+    def rounded(self) -> Mask: ...
+
+    def children(self, cutoff: float) -> Sequence[Relaxation]:
+        """The likeliest comes last. With none, no solution but the rounded one is left."""
 
 
 class SpinStrategies:
@@ -25,67 +48,64 @@ class SpinStrategies:
         self.schedule, self.goal = schedule, schedule.goal
         self.spins, run = Spins.of(self.goal.graph), self.goal.run
         self._searches = [Renormalising(self.spins, rng) for rng in run.rng.spawn(run.threads)]
-        self._offer_work = OFFER_WORK[0] + OFFER_WORK[1] * len(self.spins.weight)
+        self._bounds: dict[type, float] = {}  # of each tree that is still at work
 
     def annealing(self) -> Iterator[float]:
         """Long turns use all threads, whose searches pass their improvements to the first."""
-        searches, goal = self._searches, self.goal
-        steps = [search.steps() for search in searches]
+        goal, steps = self.goal, [search.steps() for search in self._searches]
         while True:
             work = self.schedule.slice
             calls = [partial(_advance, each, work) for each in steps[: None if work == MOST_SLICE else 1]]
             spent = goal.run.together(calls)[0]
-            for search in searches:
+            for search in self._searches:
                 if search.cost < goal.own_cost - goal.noise:
                     self._offer(search.best[:, 0])
             yield spent
 
+    def cutting(self) -> Steps:
+        """Search on cycles, or start afresh if the root ties most of the nodes together."""
+        goal, spins = self.goal, self.spins
+        if spins.count <= MOST_SEMIDEFINITE:
+            self.schedule.add(self.semidefinite(), HEAD_START[0] + HEAD_START[1] * step_work(spins.count))
+        root = CycleDual(spins, goal.run.rng)
+        yield from self._tightening(root, math.inf)
+        ties = root.pin(goal.cutoff)
+        if root.bound <= goal.cutoff and ties.size <= WORTH_A_RESTART * spins.count:
+            yield goal.reduced(spins.reduction(ties))
+        yield from self._searching(root)
+
+    def semidefinite(self) -> Steps:
+        yield from self._searching(Semidefinite(self.spins, self.goal.run.rng))
+
+    def _searching(self, root: Relaxation) -> Iterator[float]:
+        """Depth first."""
+        goal, stack = self.goal, [root]
+        while 0 < len(stack) < HOPELESS:
+            node = stack.pop()
+            yield from self._tightening(node, min((other.bound for other in stack), default=math.inf))
+            if node.bound <= goal.cutoff:
+                stack += (children := node.children(goal.cutoff))
+                if not children:
+                    self._offer(node.rounded())
+        self._bounds.pop(type(root), None)
+        if not stack:
+            goal.exhaust()
+
+    def _tightening(self, node: Relaxation, elsewhere: float) -> Iterator[float]:
+        """``elsewhere`` bounds the rest of the tree."""
+        goal, strategy, bounds = self.goal, self.schedule.current, self._bounds
+        while node.bound <= goal.cutoff and not node.settled(goal.cutoff):
+            yield from node.round(goal.cutoff)
+            if self.spins.cost(sides := node.rounded()) < goal.own_cost - goal.noise:
+                self._offer(sides)
+            bound = bounds[type(node)] = min(node.bound, elsewhere)
+            goal.raise_bound(bound - goal.noise)
+            strategy.share = 1.0 if bound == max(bounds.values()) else TRAILING
+            yield ROUNDING_WORK[0] + ROUNDING_WORK[1] * len(self.spins.weight)
+
     def _offer(self, sides: Mask) -> None:
         self.goal.offer(Spins.labels(sides))
         self._searches[0].suggest(sides)
-
-    def cutting(self) -> Steps:
-        """Depth-first branch and cut. It starts afresh instead if the root ties most nodes together."""
-        goal, spins = self.goal, self.spins
-        stack, root = [(-math.inf, CycleDual(spins, goal.run.rng))], True
-        while stack:
-            bound, dual = stack.pop()
-            others = min((bound for bound, _ in stack), default=math.inf)
-            for work in (
-                self._tightening(dual, ROOT_BLUR if root else NODE_BLUR) if bound <= goal.cutoff else ()
-            ):
-                bound = max(bound, dual.bound)
-                goal.raise_bound(min(bound, others) - goal.noise)
-                yield work
-            if bound > goal.cutoff:
-                continue
-            ties = dual.pin(goal.cutoff + goal.noise)
-            if dual.bound == math.inf:
-                continue
-            if root and ties.size <= WORTH_A_RESTART * spins.count:
-                yield goal.reduced(spins.reduction(ties))
-            if dual.pinned.all():
-                self._offer(ties.flipped)
-                continue
-            edge, root = _branching_edge(dual, ties), False
-            dual.heat(REHEAT)
-            likely = bool(dual.reduced[edge] < 0)
-            stack += [(bound, dual.branch(edge, cut)) for cut in (not likely, likely)]
-        goal.exhaust()
-
-    def _tightening(self, dual: CycleDual, of_gap: float) -> Iterator[float]:
-        goal = self.goal
-        while dual.bound <= goal.cutoff:
-            yield from dual.round()
-            gap = goal.cutoff - dual.bound
-            settled = dual.rounds >= LEAST_ROUNDS and dual.blur <= of_gap * gap + goal.noise
-            if dual.rounds % ROUND_EVERY == 0 or settled or gap == math.inf:
-                if self.spins.cost(sides := dual.rounded()) < goal.own_cost:
-                    self._offer(sides)
-                yield self._offer_work
-            if settled and gap < math.inf:
-                return
-            dual.pin(goal.cutoff + goal.noise)
 
 
 def _advance(steps: Iterator[float], work: float) -> float:
@@ -93,11 +113,3 @@ def _advance(steps: Iterator[float], work: float) -> float:
     while spent < work:
         spent += next(steps)
     return spent
-
-
-def _branching_edge(dual: CycleDual, ties: Ties) -> int:
-    """An edge in doubt, between two clusters that have much weight in doubt around them."""
-    spins, doubts = dual.spins, dual.doubts()
-    one, other, stake = ties.cluster[spins.first], ties.cluster[spins.second], np.abs(spins.weight) * doubts
-    load = sums(one, stake, ties.size) + sums(other, stake, ties.size)
-    return int(np.where(dual.pinned, -1.0, doubts * np.sqrt(load[one] * load[other])).argmax())

@@ -13,7 +13,9 @@ moves its sum to 1. That costs its length, and stores nothing on its edges.
 import math
 from typing import NamedTuple
 
-from mapopt.arrays import Floats, Ints, Offsets
+import numpy as np
+
+from mapopt.arrays import Floats, Ints, Mask, Offsets, floats, ints, lengths, offsets, starts, sums
 from mapopt.factors.nodes import chance
 from mapopt.jit import helper, inline, kernel, unsigned
 
@@ -27,6 +29,22 @@ class Cycles(NamedTuple):
     start: Offsets
     claim: Ints
     multiplier: Floats
+
+    def select(self, kept: Mask) -> "Cycles":
+        count = lengths(self.start)
+        return Cycles(starts(count[kept]), self.claim[kept.repeat(count)], self.multiplier[kept])
+
+    def tidied(self, codes: Offsets) -> "Cycles":
+        """Without slack lists and repeats, which have the same sum of their claims' random codes.
+
+        Any multipliers give a valid bound, so a clash does no harm.
+        """
+        _, first, repeated = np.unique(np.add.reduceat(codes[self.claim], self.start[:-1]), True, True)
+        multiplier = sums(first[repeated], self.multiplier, len(repeated))
+        return self._replace(multiplier=multiplier).select(multiplier > 0)
+
+
+NO_CYCLES = Cycles(offsets([0]), ints(), floats())
 
 
 @inline

@@ -2,11 +2,13 @@ import pytest
 
 import mapopt
 from mapopt import problems
+from mapopt.auto import spins as strategies
 from mapopt.auto.schedule import Schedule
 from mapopt.auto.spins import SpinStrategies
 from mapopt.factors.spins import Spins
 from mapopt.goal import Goal
 from mapopt.run import Run
+from mapopt.tighten import semidefinite
 from tests.models import check_result, seeds
 from tests.spin_glasses import all_sides, spin_model
 
@@ -17,9 +19,9 @@ def alone(goal, strategy):
     return schedule.run()
 
 
-def cut_and_branch(goal):
+def search(goal, strategy):
     while goal and goal.graph.products and not goal.solved:
-        steps = alone(goal, "cutting")
+        steps = alone(goal, strategy)
         try:
             while True:
                 next(steps)
@@ -30,22 +32,29 @@ def cut_and_branch(goal):
         goal.exhaust()
 
 
-@pytest.mark.parametrize("seed", seeds(36))
-def test_branch_and_cut_alone_agrees_with_brute_force(seed):
+@pytest.fixture(params=["cutting", "semidefinite"])
+def tree(request, monkeypatch):
+    monkeypatch.setattr(strategies, "MOST_SEMIDEFINITE", 0)
+    return request.param
+
+
+@pytest.mark.parametrize("seed", seeds(24))
+def test_each_tree_alone_agrees_with_brute_force(seed, tree):
     scale = [1.0, 1.0, 1e-9, 1e12][seed % 4]
     model = spin_model(seed, count=13, density=[0.3, 1.0][seed // 4 % 2], scale=scale)
     goal = Goal.of(run := Run(model, seed=seed))
     spins = Spins.of(goal.graph)
     best = spins.cost(all_sides(spins.count)).min()
-    cut_and_branch(goal)
+    search(goal, tree)
     result = run.result("auto")
     check_result(model, result, best, scale)
     assert result.status == "optimal"
 
 
-def test_branching_closes_the_gap_that_cycles_leave_on_a_complete_graph():
+def test_branching_closes_the_gap_that_a_relaxation_leaves_on_a_complete_graph(tree, monkeypatch):
+    monkeypatch.setattr(semidefinite, "STEPS", 1)
     run = Run(problems.random_max_cut(9, density=1.0))
-    cut_and_branch(Goal.of(run))
+    search(Goal.of(run), tree)
     assert (run.result("auto").objective, run.result("auto").status) == (4 * 5, "optimal")
 
 

@@ -1,0 +1,162 @@
+"""The semidefinite relaxation of a cut problem with odd cliques, for dense graphs, where cycles are weak.
+
+The products of spins form a matrix ``X`` that is positive semidefinite with a unit diagonal. ADMM
+projects by turns on that cone and on the inequalities (as in Hrga and Povh 2021). Whatever its state,
+with ``C`` the costs less the inequalities' multiples and ``y`` any vector,
+
+    <C, X> >= sum of y + n * least eigenvalue of (C - diag y).
+"""
+
+from __future__ import annotations
+
+import copy
+import math
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from mapopt.arrays import Mask, ints, lengths, owners
+from mapopt.factors.graph import rounding
+from mapopt.factors.spins import Spins
+from mapopt.model.storage import join
+from mapopt.tighten.odd_cliques import improve, project
+from mapopt.tighten.parity import NO_CYCLES, Cycles
+
+STEPS = 10  # of ADMM in a round
+PENALTY = 1.5  # of ADMM, in units of a typical cost
+OVERSHOOT = 1.6  # the usual over-relaxation
+SIZES = 3, 5, 7  # of cliques
+TRIES = 5  # random starts of each size in a round, for each node
+LEAST_VIOLATION = 0.05
+PATIENCE = 12  # rounds at the present pace within which a node must close its gap
+LEAST_ROUNDS = 4  # ADMM is erratic at first
+STEP_WORK = 60_000, 80, 0.1  # fixed, and for the square and the cube of the size
+
+_LIMITING = threading.Lock()  # the limit is the whole process's, and must be restored in order
+
+
+class Semidefinite:
+    """The relaxation of a node of the search, over the clusters that branching has left."""
+
+    def __init__(self, spins: Spins, rng: np.random.Generator) -> None:
+        count, self._rng = spins.count, rng
+        self._cost = np.zeros((count, count))
+        self._cost[spins.first, spins.second] = self._cost[spins.second, spins.first] = -spins.weight / 4
+        self._constant = spins.constant + spins.weight.sum() / 2
+        self._noise = rounding(count**2) * (abs(spins.constant) + np.abs(spins.weight).sum())
+        self._penalty = PENALTY * math.sqrt((self._cost**2).sum()) / count
+        self._primal, self._dual, self._cliques = np.eye(count), np.zeros((count, count)), NO_CYCLES
+        self._claim = 2 * np.arange(count)  # what each of the graph's nodes has become
+        self._codes = rng.integers(1 << 62, size=2 * count)
+        self.bound, self._bounds = -math.inf, list[float]()
+
+    def round(self, cutoff: float) -> Iterator[float]:
+        count = len(self._cost)
+        self._cliques = join([self._cliques, *map(self._violated, SIZES)], NO_CYCLES)
+        for _ in range(STEPS):
+            with _one_thread():
+                self._step()
+            yield step_work(count)
+        self._cliques = self._cliques.tidied(self._codes)
+        with _one_thread():
+            self._bounds.append(self._measure())
+        self.bound = max(self.bound, self._bounds[-1])
+
+    def _violated(self, size: int) -> Cycles:
+        count = len(self._cost)
+        if size > count:
+            return NO_CYCLES
+        nodes = np.sort(self._rng.integers(count - size + 1, size=(TRIES * count, size))) + np.arange(size)
+        claims = ints(2 * self._rng.permutation(count)[nodes] + self._rng.integers(2, size=nodes.shape))
+        square = np.empty(len(claims))
+        improve(self._primal, claims, np.empty(count), square)
+        claims = np.sort(claims[square < 1 - LEAST_VIOLATION])
+        claims ^= claims[:, :1] & 1
+        claims = claims[np.unique(self._codes[claims].sum(axis=1), return_index=True)[1]]
+        return Cycles(size * np.arange(len(claims) + 1), claims.ravel(), np.zeros(len(claims)))
+
+    def _step(self) -> None:
+        """Only lower triangles count until the eigenvectors make the matrices whole again."""
+        feasible = self._primal + self._dual - self._cost / self._penalty
+        project(self._cliques, feasible, 1)
+        np.fill_diagonal(feasible, 1.0)
+        values, vectors = np.linalg.eigh(OVERSHOOT * feasible + (1 - OVERSHOOT) * self._primal - self._dual)
+        vectors *= np.sqrt(np.abs(values))
+        self._primal, self._dual = (
+            part @ part.T for part in (vectors[:, values > 0], vectors[:, values < 0])
+        )
+
+    def _measure(self) -> float:
+        count, (start, _, multiplier), diagonal = len(self._cost), self._cliques, self._dual.diagonal()
+        slack = -self._cost / self._penalty - np.diag(diagonal)
+        project(self._cliques, slack, 0)
+        owed = diagonal.sum() + multiplier @ (lengths(start) - 1) + count * np.linalg.eigvalsh(slack)[-1]
+        magnitude = count * np.linalg.norm(slack) + diagonal.sum() + multiplier @ lengths(start) ** 2
+        return float(self._constant - self._noise - self._penalty * (owed + rounding(count**2) * magnitude))
+
+    def settled(self, cutoff: float) -> bool:
+        bounds = self._bounds
+        return (
+            len(bounds) >= LEAST_ROUNDS and PATIENCE * abs(bounds[-1] - bounds[-3]) / 2 <= cutoff - self.bound
+        )
+
+    def rounded(self) -> Mask:
+        """The best of the sides that each cluster's row of the matrix suggests."""
+        spin = np.where(self._primal < 0, -1.0, 1.0)
+        with _one_thread():
+            best = spin[((spin @ self._cost) * spin).sum(axis=1).argmin()]
+        return (best < 0)[self._claim >> 1] ^ (self._claim & 1 == 1)
+
+    def children(self, cutoff: float) -> list[Semidefinite]:
+        """Tie together two clusters that are heavy and undecided, in both ways. The likelier comes last."""
+        if len(self._cost) == 1:
+            return []
+        load = np.abs(self._cost).sum(axis=1)
+        score = (1 - np.abs(self._primal)) * np.outer(load, load)
+        np.fill_diagonal(score, -np.inf)
+        kept, gone = sorted(divmod(int(score.argmax()), len(score)))
+        likely = bool(self._primal[kept, gone] < 0)
+        with _one_thread():
+            return [self._merged(kept, gone, opposed) for opposed in (not likely, likely)]
+
+    def _merged(self, kept: int, gone: int, opposed: bool) -> Semidefinite:
+        child, left = copy.copy(self), np.arange(len(self._cost)) != gone
+        basis = np.eye(len(left))[:, left]
+        basis[gone, kept] = -1.0 if opposed else 1.0
+        child._cost, child._dual = basis.T @ self._cost @ basis, basis.T @ self._dual @ basis
+        child._constant += child._cost.trace()
+        np.fill_diagonal(child._cost, 0.0)
+        child._primal, child._bounds = self._primal[left][:, left], []
+        renamed = np.insert(
+            np.arange(2 * len(left) - 2), 2 * gone, [2 * kept + opposed, 2 * kept + 1 - opposed]
+        )
+        child._claim = renamed[self._claim]
+        start, claim, multiplier = self._cliques
+        span = 2 * len(left)
+        keys = np.sort(owners(start) * np.int64(span) + renamed[claim])
+        twice = keys[1:][keys[1:] >> 1 == keys[:-1] >> 1] // span
+        distinct = np.bincount(twice, minlength=len(multiplier)) == 0
+        child._cliques = Cycles(start, ints(keys % span), multiplier).select(distinct)
+        return child
+
+
+def step_work(count: int) -> float:
+    return STEP_WORK[0] + STEP_WORK[1] * count**2 + STEP_WORK[2] * count**3
+
+
+@cache
+def _libraries() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """At these sizes more threads only get in each other's way, and ``threads=1`` must mean one."""
+    with _LIMITING, _libraries().limit(limits=1, user_api="blas"):
+        yield
