@@ -137,6 +137,11 @@ class Dual:
     def sweep(self, count: int = 1, temperature: float = 0.0) -> None:
         kernels.ascend(self.core, self.dense, float(temperature), self.rule, count)
 
+    def level(self) -> None:
+        """Share out the pairs' slack evenly. TRW-S leaves it where reduced costs do not show it."""
+        if (dense := self.dense) is not None:
+            updates.visit(*dense[:3], self.core.nodes, dense.scratch, updates.STARS, 0.0)
+
     def evaluate(self, temperature: float = 0.0) -> tuple[float, float]:
         """The bound and the smoothed bound, recomputed from the costs. Updates ``reduced``.
 

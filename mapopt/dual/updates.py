@@ -28,11 +28,13 @@ from mapopt.factors.pairs import (
 )
 from mapopt.factors.softness import least_of
 from mapopt.jit import helper, inline, kernel, unsigned
-from mapopt.lanes import WIDTH, add, if_finite, load, multiply, put, span, splat, subtract, take
+from mapopt.lanes import WIDTH, add, if_finite, load, multiply, prefetch, put, span, splat, subtract, take
 
 MPLP, MPLP_PLUS, TRWS = range(3)
 RULES = {"mplp": MPLP, "mplp++": MPLP_PLUS, "trws": TRWS}
 FORWARDS, BACKWARDS, STARS = range(3)  # the passes over variables
+LEAD = 256  # labels; a pass asks this early for what it will come to, if the model is laid out in order
+LINE = 8  # numbers in a cache line
 
 
 @inline
@@ -57,6 +59,12 @@ def _deduct(values: Floats, belief: Floats, floor: float, share: float) -> None:
         own = take(belief, label)
         amount = if_finite(own, multiply(splat(share), subtract(own, splat(floor))), splat(0.0))
         put(values, label, subtract(take(values, label), amount))
+
+
+@inline
+def _ask_for(values: Floats, first: int, count: int) -> None:
+    for index in range(first, first + count, LINE):
+        prefetch(values, index)
 
 
 @helper
@@ -89,7 +97,7 @@ def visit(
     temperature: float,
 ) -> None:
     """One pass over the variables of ``layout.order``. Each writes only to its belief and its own ends."""
-    count = len(layout.order)
+    count, lead = len(layout.order), -LEAD if manner == BACKWARDS else LEAD
     for step in range(count):
         variable = layout.order[unsigned(count - 1 - step if manner == BACKWARDS else step)]
         first, middle = limits(layout.star_start, 2 * variable)
@@ -104,8 +112,11 @@ def visit(
             floor, share = 0.0, 1 / (stop - first + 1)
         else:  # the least belief stays, or messages would add up to the whole bound on their way
             floor, share = least_of(belief), 1 / max(middle - first, stop - middle, 1)
+        _ask_for(nodes.cost, low + lead, len(belief))
         for place in range(*telling):
-            _deduct(messages_at(layout, layout.star[unsigned(place)], message), belief, floor, share)
+            end = layout.star[unsigned(place)]
+            _ask_for(message, layout.slot[unsigned(end & ~1)] + 4 * lead, 2 * len(belief))
+            _deduct(messages_at(layout, end, message), belief, floor, share)
         _deduct(belief, belief, floor, share * (telling[1] - telling[0]))
 
 
