@@ -7,7 +7,7 @@ import math
 import threading
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from functools import cached_property
 from typing import TypeVar
 
@@ -80,7 +80,7 @@ class Run:
         self.rounds_bound = False  # a relaxation reports its own value, a search the next possible cost
         self.trace = Trace()
         self._callback, self._heard = callback, 0.0
-        self._lock = threading.RLock()
+        self._lock, self._closed = threading.RLock(), False
         self._constants = self.content.constants().tolist()
         self._objective: float | None = None
         self._refused = math.inf  # the least cost of a solution that held in the engine but not in the model
@@ -128,8 +128,15 @@ class Run:
     def stop(self, reason: StopReason) -> None:
         self.reason = self.reason or reason
 
+    def close(self) -> None:
+        """Take no more from work that is still going on, and cancel it when it next asks whether to stop."""
+        with self._lock:
+            self._closed, self._callback = True, None
+
     def stopped(self) -> bool:
         """Whether to stop. Every loop asks this every few tens of milliseconds."""
+        if self._closed:
+            raise CancelledError
         seconds = self.seconds()
         if seconds >= self.time_limit:
             self.stop("time_limit")
@@ -186,14 +193,17 @@ class Run:
 
     def offer(self, assignment: Ints, claimed: float) -> None:
         """Check an assignment against the model's own data, and keep it if it is the best so far."""
-        parts = self.content.parts(assignment).tolist()
-        objective = math.fsum(parts)
-        with self._lock:
-            if not (math.isfinite(objective) and self.content.satisfies(assignment)):
+        parts = self.content.parts(assignment)
+        objective = varying = math.fsum(memoryview(parts))
+        if not (math.isfinite(objective) and self.content.satisfies(assignment)):
+            with self._lock:
                 self._refused = min(self._refused, claimed)
-                return
-            cost = self.sign * math.fsum(parts + [-part for part in self._constants])
-            if cost < self.cost and self.model.satisfies_lazy(assignment):
+            return
+        if any(self._constants):
+            varying = math.fsum(memoryview(np.append(parts, np.negative(self._constants))))
+        with self._lock:
+            cost = self.sign * varying
+            if cost < self.cost and not self._closed and self.model.satisfies_lazy(assignment):
                 self.cost, self.assignment, self._objective = cost, assignment, objective
                 self._record()
 
@@ -204,7 +214,7 @@ class Run:
             steps = bound / self.step
             rounded = max(bound, math.ceil(steps - abs(steps) * 2.0**-50 * (self.step != 1)) * self.step)
         with self._lock:
-            if (shown := rounded if self.rounds_bound else bound) > self._shown:
+            if (shown := rounded if self.rounds_bound else bound) > self._shown and not self._closed:
                 self.bound, self._shown = rounded, shown
                 self._record()
 
@@ -253,7 +263,7 @@ class Run:
 
     def result(self, method: str) -> Result:
         if "_pool" in vars(self):
-            vars(self).pop("_pool").shutdown()
+            vars(self).pop("_pool").shutdown(wait=not self._closed)
         assignment = None if self._too_high(self._objective) else self.assignment
         proved, found = self._proved(), assignment is not None
         status: Status = (

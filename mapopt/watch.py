@@ -1,0 +1,29 @@
+"""Hold a run to its time limit, and to Ctrl-C, however long one step of the work takes.
+
+On a large model one sort or one copy can take a second. So the work gets a thread of its own, and the
+caller leaves with the best answer so far. The work then ends, unheard, at its next look at the clock.
+"""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+
+from mapopt.run import Run
+
+LARGE = 100_000  # entries; the steps on a smaller model are short enough
+POLL_SECONDS = 0.01
+GRACE_SECONDS = 0.015  # work that has been told to stop may still report for so long
+
+
+def watched(run: Run, work: Callable[[], None]) -> None:
+    if run.content.size < LARGE:
+        return work()
+    pool = ThreadPoolExecutor(1, "mapopt")
+    try:
+        outcome = pool.submit(work)
+        while wait([outcome], POLL_SECONDS).not_done and not run.stopped():
+            pass
+        if wait([outcome], GRACE_SECONDS).done:
+            outcome.result()
+    finally:
+        run.close()
+        pool.shutdown(wait=False)
