@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from mapopt.certificate.checker import verify as verify
     from mapopt.errors import InputError as InputError
     from mapopt.formats import read as read
+    from mapopt.inference.marginalising import marginals as marginals
+    from mapopt.inference.result import Marginals as Marginals
     from mapopt.model import Model as Model
     from mapopt.model import Result as Result
     from mapopt.plot import plot_bounds as plot_bounds
@@ -23,6 +25,8 @@ __version__ = "0.1.0"
 _PACKAGES = ["plot", "problems", "tables", "tighten"]
 _HOMES = {
     "InputError": "errors",
+    "Marginals": "inference.result",
+    "marginals": "inference.marginalising",
     "Model": "model",
     "Result": "model",
     "read": "formats",
@@ -35,9 +39,11 @@ _HOMES = {
 }
 __all__ = [
     "InputError",
+    "Marginals",
     "Model",
     "Relaxation",
     "Result",
+    "marginals",
     "plot_bounds",
     "read",
     "relax",

@@ -10,5 +10,6 @@ METHODS = {
     "subgradient": "mapopt.rivals.subgradient:subgradient",
     "ad3": "mapopt.rivals.ad3:ad3",
     "cutting-plane": "mapopt.rivals.cutting_plane:cutting_plane",
+    "max-product": "mapopt.inference.decoding:max_product",
     "qp": "mapopt.rivals.qp:qp",
 }

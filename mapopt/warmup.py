@@ -11,6 +11,7 @@ from mapopt import formats, problems
 from mapopt.dual.ascent import Ascent
 from mapopt.factors.restriction import restrict
 from mapopt.goal import Goal
+from mapopt.inference.marginalising import marginals
 from mapopt.methods import METHODS
 from mapopt.model import Model
 from mapopt.primal import LocalSearch
@@ -26,6 +27,9 @@ SECONDS = 0.2
 
 def compile_all() -> None:
     _read_samples()
+    for method in "exact", "bp", "mean-field":
+        marginals(problems.ising_grid(3), method)
+        marginals(problems.dense_random(3), method)
     for model in _models():
         for method in METHODS:
             if not method.startswith("highs"):

@@ -11,6 +11,7 @@ from mapopt import __version__
 from mapopt.cli.commands import INTERRUPTED, REFUSED, new_app
 from mapopt.cli.comparing import compare
 from mapopt.cli.generating import generate
+from mapopt.cli.marginalising import marginals
 from mapopt.cli.solving import add_solving_commands
 from mapopt.cli.terminal import announcing_compilation, plain
 from mapopt.cli.verifying import verify
@@ -45,6 +46,7 @@ def _app() -> typer.Typer:
     app = new_app()
     app.callback()(_root)
     add_solving_commands(app, {name: problem.summary for name, problem in PROBLEMS.items()})
+    app.command()(marginals)
     app.command()(compare)
     app.command()(verify)
     app.command(add_help_option=False, context_settings={"ignore_unknown_options": True})(generate)
