@@ -13,8 +13,10 @@ from typing import Protocol
 
 from mapopt.arrays import Mask
 from mapopt.auto.schedule import MILLISECOND, MOST_SLICE, Schedule, Steps
+from mapopt.factors.restriction import restrict
 from mapopt.factors.spins import Spins
 from mapopt.primal.renormalising import Renormalising
+from mapopt.search.presolve import roof
 from mapopt.tighten.cycle_dual import CycleDual
 from mapopt.tighten.semidefinite import Semidefinite, step_work
 
@@ -23,6 +25,8 @@ HOPELESS = 50  # open branches; such a tree will never end, and each of them tak
 TRAILING = 0.15  # the share of the tree with the worse bound
 MOST_SEMIDEFINITE = 512  # nodes; one eigendecomposition then takes tens of milliseconds
 HEAD_START = 30 * MILLISECOND, 20  # of the cycles: fixed, and in semidefinite steps
+FLOW_WORK = 30  # for the number of edges to the power 1.5; twice what a grid takes
+FLOW_PATIENCE = 40  # the others first get this many times less, to find a solution
 ROUNDING_WORK = 100_000, 60  # fixed, and for each edge
 
 
@@ -73,6 +77,15 @@ class SpinStrategies:
         if root.bound <= goal.cutoff and ties.size <= WORTH_A_RESTART * spins.count:
             yield goal.reduced(spins.reduction(ties))
         yield from self._searching(root)
+
+    def flowing(self) -> Steps:
+        """Roof duality on a graph too large for presolve, if the flow is likely to end in time."""
+        goal, edges = self.goal, len(self.spins.weight)
+        yield (work := FLOW_WORK * edges**1.5) / FLOW_PATIENCE
+        if edges > roof.MOST_EDGES and work < 1000 * MILLISECOND * goal.run.remaining():
+            dead = roof.ruled_out(self.spins)
+            if dead.sum() >= (1 - WORTH_A_RESTART) * self.spins.count:
+                yield goal.reduced(restrict(goal.graph, ~dead).reduction)
 
     def semidefinite(self) -> Steps:
         yield from self._searching(Semidefinite(self.spins, self.goal.run.rng))

@@ -70,6 +70,15 @@ def test_annealing_alone_finds_the_proved_ground_state_of_a_torus(threads):
     assert run.result("auto").objective == pytest.approx(proved.objective)
 
 
+def test_a_flow_solves_a_ferromagnet_that_presolve_finds_too_large(monkeypatch):
+    monkeypatch.setattr(strategies.roof, "MOST_EDGES", 0)
+    model = problems.ising_grid(8, attractive=True)
+    for _ in alone(Goal.of(run := Run(model)), "flowing"):
+        pass
+    assert run.result("auto").status == "optimal"
+    assert run.result("auto").objective == pytest.approx(mapopt.solve(model, "highs").objective)
+
+
 @pytest.mark.parametrize("seed", seeds(3))
 def test_it_agrees_with_highs(seed):
     model = problems.random_qubo(30, density=0.2, seed=seed)

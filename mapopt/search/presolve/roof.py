@@ -18,7 +18,7 @@ from mapopt.factors.restriction import restrict
 from mapopt.factors.spins import Spins, is_spin_glass
 
 CAPACITY_BITS = 29  # an arc's spare capacity can be twice its own
-FEW = 64  # variables; a search is over before a flow has begun
+FEW = 500  # variables; a search of fewer is over before scipy has been imported
 MOST_EDGES = 60_000  # a flow cannot be interrupted
 STRONG_FIELDS = 0.45  # of the weight of the other edges; with less, frustration leaves nothing to fix
 
@@ -27,12 +27,13 @@ def fix_persistent(graph: Graph) -> Reduction | None:
     if not is_spin_glass(graph) or graph.variable_count < FEW or len(graph.products.reward) > MOST_EDGES:
         return None
     spins = Spins.of(graph)
-    if not _promising(spins) or not (dead := ruled_out(spins)).any():
+    if not promising(spins) or not (dead := ruled_out(spins)).any():
         return None
     return restrict(graph, ~dead).reduction
 
 
-def _promising(spins: Spins) -> bool:
+def promising(spins: Spins) -> bool:
+    """Whether the pairwise relaxation, whose bound is the roof's, is likely to decide anything."""
     field, weight = spins.second == spins.count - 1, np.abs(spins.weight)
     if weight[field].sum() > STRONG_FIELDS * weight[~field].sum():
         return True

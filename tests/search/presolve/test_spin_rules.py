@@ -25,7 +25,7 @@ def test_roof_duality_rules_out_no_label_of_any_optimum(spread):
 
 
 def test_roof_duality_solves_a_ferromagnet_however_weak_its_fields():
-    graph = lower(problems.ising_grid(12, attractive=True, field=0.05).content(), -1.0).graph
+    graph = lower(problems.ising_grid(25, attractive=True, field=0.05).content(), -1.0).graph
     assert fix_persistent(graph).graph.variable_count == 0
 
 
