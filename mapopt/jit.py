@@ -37,6 +37,7 @@ def kernel(function: Function) -> Function:
     compiled = numba.njit(**_OPTIONS)(function)
     with suppress(RuntimeError):
         compiled.enable_caching()
+        compiled._cache._guard_against_spurious_io_errors = lambda: suppress(OSError)  # as on a full disk
     return compiled
 
 

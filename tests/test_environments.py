@@ -1,0 +1,71 @@
+"""Other processes, and installs that cannot keep their kernels or have old ones."""
+
+import multiprocessing
+import os
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import pytest
+
+import mapopt
+from mapopt import problems
+
+# Prints a kernel's answer, and whether it came from the cache.
+KERNEL = """
+import numpy as np
+from mapopt import magnitudes
+print(magnitudes.smallest(np.array([0.0, -2.0, 3.0])), bool(magnitudes._scan.stats.cache_hits))
+"""
+FULL_DISK = """
+import resource, signal
+signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
+"""
+
+
+@pytest.mark.parametrize("start", sorted({"fork", "spawn"} & set(multiprocessing.get_all_start_methods())))
+@pytest.mark.filterwarnings("ignore:.*multi-threaded:DeprecationWarning")
+def test_a_worker_process_solves_as_its_parent_does(start):
+    model = problems.random_knapsack(40, rows=3)
+    best = [mapopt.solve(model, method, threads=2).objective for method in ("auto", "highs")]
+    with ProcessPoolExecutor(1, multiprocessing.get_context(start)) as pool:
+        results = [pool.submit(mapopt.solve, model, method, threads=2) for method in ("auto", "highs")]
+        assert [result.result(timeout=600).objective for result in results] == best
+
+
+@pytest.fixture
+def install(tmp_path):
+    """Runs a script beside a copy of the package, with no other place for a cache."""
+    package = Path(mapopt.__file__).parent
+    shutil.copytree(package, tmp_path / "mapopt", ignore=shutil.ignore_patterns("__pycache__"))
+    (tmp_path / "file").touch()
+    nowhere = dict.fromkeys(["HOME", "XDG_CACHE_HOME"], str(tmp_path / "file"))
+    environment = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"} | nowhere
+
+    def run(script):
+        command = [sys.executable, "-B", "-c", script]
+        done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+        assert done.stderr == ""
+        return done.stdout.strip()
+
+    return run
+
+
+def test_kernels_run_where_no_cache_can_be_made(install, tmp_path):
+    (tmp_path / "mapopt/__pycache__").touch()  # unlike permissions, this stops root too
+    assert install(KERNEL) == "2.0 False"
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs resource limits")
+def test_kernels_run_when_their_cache_cannot_be_written(install):
+    assert install(FULL_DISK + KERNEL) == "2.0 False"
+
+
+def test_an_upgrade_of_an_imported_file_leaves_old_kernels_unused(install, tmp_path):
+    assert [install(KERNEL), install(KERNEL)] == ["2.0 False", "2.0 True"]
+    with open(tmp_path / "mapopt/arrays.py", "a") as file:
+        file.write("# another release\n")
+    assert install(KERNEL) == "2.0 False"
