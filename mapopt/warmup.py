@@ -37,6 +37,7 @@ def compile_all() -> None:
         goal = Goal.of(Run(model))
         graph = goal.graph
         components(graph)
+        Ascent(goal).dual.level()
         restrict(graph, np.arange(len(graph.nodes.cost)) > 0)
         for rule in RULES:
             rule.apply(graph)

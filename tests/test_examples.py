@@ -6,12 +6,13 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 PRINTS = {
+    "stereo_pair": r"potts: \w+, \d\.\d+% wrong\nlinear: .*\nquadratic: ",
     "three_problems": r"knapsack: optimal 16 .*\nfacilities: optimal 18 .*\nindependent set: optimal 4 ",
     "own_model": r"optimal 13 \{'hill': '\w+', 'town'",
     "scoring_rule": r"sontag: bound \d.*\nundecided: bound \d",
     "five_constraints": r"bisection: .*\nAD3: .*\(0\.0\d+% above.*\ncutting planes: .*\(0\.0\d+% above",
 }
-DRAWN = {"scoring_rule", "five_constraints"}
+DRAWN = {"stereo_pair", "scoring_rule", "five_constraints"}
 
 
 @pytest.fixture(autouse=True)

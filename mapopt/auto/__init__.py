@@ -1,6 +1,7 @@
 """``auto``: an exact, anytime solver. It presolves, splits, and then lets strategies take turns."""
 
 from mapopt.auto.reducing import solving
+from mapopt.auto.sweeping import suits_sweeping, sweep_first
 from mapopt.dual.ascent import Ascent
 from mapopt.goal import Goal
 from mapopt.primal.incumbents import Incumbents
@@ -10,7 +11,11 @@ HUGE = 10_000_000  # entries; presolve then takes seconds, and a time limit shou
 
 def auto(goal: Goal) -> None:
     goal.run.rounds_bound = True
-    if goal.graph.size > HUGE:
+    if suits_sweeping(goal.graph):
+        goal = sweep_first(goal)
+        if goal.finished():
+            return
+    elif goal.graph.size > HUGE:
         _first_answer(goal)
     for _ in solving(goal):
         pass

@@ -14,6 +14,7 @@ from mapopt.problems.capacitated import (
     random_capacitated_facility_location,
 )
 from mapopt.problems.cliques import Clique, clique, random_clique
+from mapopt.problems.disparities import Stereo, random_stereo_pair, stereo
 from mapopt.problems.facilities import FacilityLocation, facility_location, random_facility_location
 from mapopt.problems.fields import dense_random, ising_grid, potts_grid, spin_glass
 from mapopt.problems.independent_sets import IndependentSet, independent_set, random_independent_set
@@ -52,6 +53,7 @@ __all__ = [
     "PMedian",
     "Portfolio",
     "ResourceAllocation",
+    "Stereo",
     "Turbine",
     "WindFarm",
     "capacitated_facility_location",
@@ -74,9 +76,11 @@ __all__ = [
     "random_p_median",
     "random_portfolio",
     "random_resource_allocation",
+    "random_stereo_pair",
     "random_wind_farm",
     "resource_allocation",
     "spin_glass",
+    "stereo",
     "wind_farm",
     "wind_rose",
 ]
