@@ -10,6 +10,7 @@ import numpy as np
 from mapopt import formats, problems
 from mapopt.dual.ascent import Ascent
 from mapopt.factors.restriction import restrict
+from mapopt.factors.spins import Spins
 from mapopt.goal import Goal
 from mapopt.inference.marginalising import marginals
 from mapopt.methods import METHODS
@@ -20,6 +21,8 @@ from mapopt.search import conflicts, elimination, linear
 from mapopt.search.presolve import RULES, components
 from mapopt.search.tree import DualSearch
 from mapopt.solver import solve
+from mapopt.tighten.cycle_dual import CycleDual
+from mapopt.tighten.semidefinite import Semidefinite
 
 WORK = 20_000_000  # enough for each search to reach its later stages
 SECONDS = 0.2
@@ -27,6 +30,7 @@ SECONDS = 0.2
 
 def compile_all() -> None:
     _read_samples()
+    _relax_cuts()
     for method in "exact", "bp", "mean-field":
         marginals(problems.ising_grid(3), method)
         marginals(problems.dense_random(3), method)
@@ -52,6 +56,12 @@ def compile_all() -> None:
             for _ in range(10):
                 if (labels := prover.advance(goal.cutoff, WORK)) is not None:
                     goal.offer(labels)
+
+
+def _relax_cuts() -> None:
+    run = Run(problems.spin_glass(4))
+    for relaxation in CycleDual, Semidefinite:
+        list(relaxation(Spins.of(Goal.of(run).graph), run.rng).round(math.inf))
 
 
 def _read_samples() -> None:

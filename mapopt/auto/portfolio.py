@@ -18,6 +18,7 @@ from mapopt.primal.incumbents import Incumbents
 from mapopt.primal.neighbourhoods import Neighbourhoods
 from mapopt.primal.regions import Regions
 from mapopt.search import conflicts, consistency, elimination, linear
+from mapopt.search.presolve import roof
 from mapopt.search.prover import Prover
 
 STALE = 3  # a primal strategy is stale after this many times the work that its last solution took
@@ -55,11 +56,7 @@ class Portfolio:
             add(self._patiently(self._walking()), delay=LONG_RUN + 100 * size, share=MINOR**2)
             return
         if is_spin_glass(graph):
-            spins = SpinStrategies(self.schedule)
-            add(self._patiently(spins.annealing()))
-            add(spins.cutting())
-            add(Bounding(self.schedule, self.incumbents, None).root(), 10 * MILLISECOND + 1000 * size, MINOR)
-            add(self._eliminating(), delay=3 * MILLISECOND + 50 * size)
+            self._add_for_spins()
             return
         if not graph.cliques:  # beliefs give a better start than local search alone
             add(bounding.root())
@@ -84,6 +81,20 @@ class Portfolio:
             add(self._patiently(searches), delay=50 * MILLISECOND + 1000 * size, share=MINOR)
         tabular = graph.pairs or graph.tables
         add(self._eliminating(), delay=(1 if tabular else 50) * MILLISECOND + 50 * size)
+
+    def _add_for_spins(self) -> None:
+        """The pairwise dual goes first where fields are strong or nothing is frustrated, and else last."""
+        strategies, add, size = SpinStrategies(self.schedule), self.schedule.add, self._size
+        root, wait = Bounding(self.schedule, self.incumbents, None).root(), 5 * MILLISECOND + 1000 * size
+        if roof.promising(strategies.spins):
+            add(root)
+            add(strategies.flowing())
+        else:
+            add(root, 2 * wait, MINOR)
+            wait = 0
+        add(self._patiently(strategies.annealing()), wait)
+        add(strategies.cutting(), wait)
+        add(self._eliminating(), wait + 3 * MILLISECOND + 50 * size)
 
     def _patiently(self, steps: Iterator[float]) -> Steps:
         """Cut a primal strategy's share while it finds nothing."""
