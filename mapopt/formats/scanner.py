@@ -87,7 +87,8 @@ def scan(data: Bytes, role: Array, literals: bool) -> Scan:
     text = np.frombuffer(data, np.uint8)
     most_tokens = len(text) if SYMBOL in role else len(text) // 2
     value, kind = np.empty(most_tokens), np.zeros(most_tokens, np.uint8)
-    line_token, line_byte = np.zeros((2, len(text) // _SHORT_LINE + 2), np.int64)
+    line_token, line_byte = np.empty((2, len(text) // _SHORT_LINE + 2), np.int64)
+    line_token[0] = line_byte[0] = 0
     progress = np.zeros(5, np.int64)
     while progress[AT] < len(text):
         stop = min(progress[AT] + _BYTES_PER_CALL, len(text))
