@@ -11,10 +11,11 @@ import numpy as np
 from mapopt.arrays import Array, Floats, Ints, floats, ints, lengths, offsets, owners, spans, starts
 from mapopt.errors import MAX_ENTRIES, MAX_LABELS, InputError, check_size
 from mapopt.formats.files import Bytes
+from mapopt.formats.units import Units
 from mapopt.model import Model
 
 MAX_VALUES = 10_000  # of one integer: each value is a label, and a term in each of the integer's rows
-_LAST_WORD = {"mps": "ENDATA", "lp": "End"}
+LAST_WORD = {"mps": "ENDATA", "lp": "End"}
 _OPTIONS = {
     "log_to_console": False,
     "small_matrix_value": 1e-12,
@@ -38,18 +39,27 @@ class _Values(NamedTuple):
         return owners(starts(count)), self.label[position], self.value[position]
 
 
+def quiet_highs() -> Any:
+    """HiGHS, set to keep as many numbers as it can."""
+    import highspy
+
+    highs = highspy.Highs()
+    for option, value in _OPTIONS.items():
+        highs.setOptionValue(option, value)
+    return highs
+
+
 def _parse(data: Bytes, suffix: str) -> Any:
     import highspy
 
     # HiGHS reads a file that is cut short without a word.
-    if not re.search(rb"^\s*%b\b" % _LAST_WORD[suffix].encode(), data, re.IGNORECASE | re.MULTILINE):
-        raise InputError(f"the file is cut short, or is not in this format: it lacks {_LAST_WORD[suffix]}")
+    if not re.search(rb"^\s*%b\b" % LAST_WORD[suffix].encode(), data, re.IGNORECASE | re.MULTILINE):
+        raise InputError(f"the file is cut short, or is not in this format: it lacks {LAST_WORD[suffix]}")
     with tempfile.TemporaryDirectory() as folder:
         copy, log = Path(folder, f"model.{suffix}"), Path(folder, "log")
         copy.write_bytes(data)
-        highs = highspy.Highs()
-        for option, value in (_OPTIONS | {"log_file": str(log)}).items():
-            highs.setOptionValue(option, value)
+        highs = quiet_highs()
+        highs.setOptionValue("log_file", str(log))
         status = highs.readModel(str(copy))
         highs.setOptionValue("log_file", "")
         report = log.read_text(errors="replace").replace(str(copy), "the file")
@@ -117,4 +127,4 @@ def read(data: Bytes, sense: str | None, suffix: str) -> Model:
     weights, names = floats(matrix.value_)[order][entry] * value, program.row_names_
     distinct = names if len(set(names)) == len(counts) else None
     model.add_rows(counts, weights, label, program.row_lower_, program.row_upper_, names=distinct)
-    return model
+    return Units(ceiling=Units.of(data).ceiling).complete(model)

@@ -14,6 +14,7 @@ from mapopt.errors import MAX_MAGNITUDE, MAX_VARIABLES
 from mapopt.formats import scanner
 from mapopt.formats.files import Bytes
 from mapopt.formats.tokens import Tokens
+from mapopt.formats.units import Units
 from mapopt.model import Model
 from mapopt.model.numbers import EXACT
 from mapopt.model.storage import ALWAYS
@@ -186,9 +187,11 @@ def read(data: Bytes, sense: str | None) -> Model:
     for where, most in ((weight[:objective], MAX_MAGNITUDE), (weight[objective:], EXACT), (limit, EXACT)):
         tokens.require(np.abs(tokens.value.take(where)) < most, where, f"a number below {most:.2g} in size")
     numbers, label = _variables(tokens, literal, len(limit))
-    model = PseudoBoolean(sense or stated or "min", numbers)
+    units, weights = Units.of(data), tokens.value.take(weight)
+    units.restore(weights[:objective])
+    model = PseudoBoolean(sense or units.sense(stated or "min"), numbers)
     start = np.append(np.flatnonzero(part.take(literal - 1) == _WEIGHT), len(literal))
-    products = _simplified(Products(tokens.value.take(weight), start, label))
+    products = _simplified(Products(weights, start, label))
     first, second = _terms(model, products, objective)
     counts = np.diff(weight.searchsorted(limit), prepend=objective)
     relation, value = tokens.kind[np.maximum(limit - 2, 0)], tokens.value[limit]
@@ -197,4 +200,4 @@ def read(data: Bytes, sense: str | None) -> Model:
         np.where(relation == ord(">"), math.inf, value),
     )
     model.add_rows(counts, products.weight[objective:], first, lower, upper, second)
-    return model
+    return units.complete(model)

@@ -76,6 +76,9 @@ class Tokens:
 
     # Errors
 
+    def shown(self, token: int) -> str:
+        return repr(self.text(token)[:_SHOWN])
+
     def error(self, cause: str, token: int | None = None) -> InputError:
         token = min(self.at if token is None else token, len(self) - 1)
         return InputError(cause, line=self.line(token) + 1 if token >= 0 else None)
@@ -84,7 +87,7 @@ class Tokens:
         if token >= len(self):
             return self.error(f"the file is cut short: expected {what}", token)
         beyond = ", which is beyond the range of float64" * (token in self.extremes)
-        return self.error(f"expected {what}, not {self.text(token)[:_SHOWN]!r}{beyond}", token)
+        return self.error(f"expected {what}, not {self.shown(token)}{beyond}", token)
 
     def require(self, fine: Mask, where: Array | int, what: str) -> None:
         """Refuse the first token that is not fine. ``where`` has the tokens, or the first of a run."""

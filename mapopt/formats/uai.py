@@ -5,28 +5,19 @@ from itertools import pairwise
 
 import numpy as np
 
-from mapopt.arrays import (
-    Floats,
-    Ints,
-    Offsets,
-    ints,
-    lengths,
-    offsets,
-    owners,
-    reduce_lists,
-    spans,
-    starts,
-    sums,
-)
-from mapopt.errors import MAX_ENTRIES, MAX_LABELS, MAX_MAGNITUDE, MAX_VARIABLES, InputError
+from mapopt.arrays import Floats, Ints, Offsets, lengths, offsets, reduce_lists, spans, starts
+from mapopt.errors import MAX_ENTRIES, MAX_LABELS, MAX_MAGNITUDE, MAX_VARIABLES, InputError, check_size
 from mapopt.formats.files import Bytes
+from mapopt.formats.tabulated import MAX_WRITTEN, table_sizes, tabulated
 from mapopt.formats.tokens import Tokens, spell
+from mapopt.formats.units import Units
 from mapopt.jit import kernel, unsigned
-from mapopt.model import Model
-from mapopt.model.storage import ALWAYS, NO_FACTORS, Content, Factors, join
+from mapopt.model import Model, Result
+from mapopt.model.storage import Factors
 
 KEYWORDS = ("markov", "bayes")
 _MAX_LOG = 700  # its exponential is still within float64
+_LEAST_LOG = 1e-6  # the exponential of a smaller score keeps fewer than ten of its digits
 
 
 @kernel
@@ -109,13 +100,14 @@ def read(data: Bytes, sense: str | None, logs: bool) -> Model:
     arity, scope = _scopes(tokens, len(sizes))
     with np.errstate(over="ignore"):
         entries = reduce_lists(np.multiply, sizes[scope].astype(float), starts(arity), 1.0)
-    values = _tables(tokens, entries, logs)
-    model = Model(sense or "max")
-    if model.sense == "min":
-        values[values == -math.inf] = math.inf
+    values, units = _tables(tokens, entries, logs), Units.of(data)
+    units.restore(values)
+    model = Model(sense or units.sense("max"))
+    if model.sense != units.sense("max"):
+        values[np.isinf(values)] *= -1
     model.add_variables(sizes)
-    model._add_factors(Factors(starts(arity), scope, starts(offsets(entries))[:-1], values))
-    return model
+    model.adopt(Factors(starts(arity), scope, starts(offsets(entries))[:-1], values))
+    return units.complete(model)
 
 
 def observe(model: Model, data: Bytes) -> None:
@@ -143,35 +135,25 @@ def observe(model: Model, data: Bytes) -> None:
     model.add_ragged_factors(np.ones(count, np.int32), variable, tables)
 
 
-def _term_factors(content: Content) -> Factors:
-    """The objective's terms, as one table for each scope that they have."""
-    first, second, weight = content.terms
-    variable = np.append(owners(content.start), ALWAYS)
-    size, first_label = np.append(lengths(content.start), 1), np.append(content.start[:-1], ALWAYS)
-    low, high = np.where(first == second, ALWAYS, np.minimum(first, second)), np.maximum(first, second)
-    possible = (low == ALWAYS) | (variable[low] != variable[high])
-    low, high = low[possible], high[possible]
-    scopes, factor = np.unique(np.column_stack([variable[low], variable[high]]), axis=0, return_inverse=True)
-    offset = starts(size[scopes].prod(axis=1))
-    entry = (low - first_label[variable[low]]) * size[variable[high]] + high - first_label[variable[high]]
-    values = sums(offset[factor.ravel()] + entry, weight[possible], offset[-1])
-    return Factors(
-        starts((scopes != ALWAYS).sum(axis=1)), ints(scopes[scopes != ALWAYS]), offset[:-1], values
-    )
-
-
 def text(model: Model, logs: bool) -> str:
-    content = model.content()
-    if model.constraint_count or len(content.groups.label) or len(content.needs.label):
-        raise InputError("a UAI file cannot hold constraints, conflicts or implications; use .opb")
-    factors, sizes = join([content.factors, _term_factors(content)], NO_FACTORS), lengths(content.start)
-    values = factors.values if model.sense == "max" else -factors.values
-    if not logs and (np.abs(values[np.isfinite(values)]) > _MAX_LOG).any():
-        raise InputError("these scores are too large for a file of products; use the suffix .LG, for logs")
+    units = Units(1.0 if model.sense == "max" else -1.0, 0.0, model.ceiling)
+    factors, sizes = tabulated(model), lengths(model.start)
+    entries, values = table_sizes(model.start, factors), units.scale * factors.values
+    check_size(entries.sum(), MAX_WRITTEN, "table entries")
+    largest = np.abs(values).max(where=np.isfinite(values), initial=0.0)
+    if not logs and largest and not _LEAST_LOG <= largest <= _MAX_LOG:
+        size = "large" if largest > 1 else "small"
+        raise InputError(f"these scores are too {size} for a file of products; use the suffix .LG, for logs")
     values = values + 0.0 if logs else np.exp(values)  # adding 0.0 turns -0.0 into 0.0
     scopes = [factors.scope[begin:end] for begin, end in pairwise(factors.start)]
     lines = ["MARKOV", str(len(sizes)), spell(sizes), str(len(scopes))]
     lines += [spell(np.append(len(scope), scope)) for scope in scopes]
-    for offset, entries in zip(factors.offset, (sizes[scope].prod() for scope in scopes), strict=True):
-        lines.append(f"\n{entries}\n{spell(values[offset : offset + entries])}")
-    return "\n".join(lines) + "\n"
+    for offset, count in zip(factors.offset.tolist(), entries.tolist(), strict=True):
+        lines.append(f"\n{count}\n{spell(values[offset : offset + count])}")
+    return "\n".join([*lines, *units.comment("#"), ""])
+
+
+def answer(result: Result, task: str) -> str:
+    """The competitions' result file: the task, MPE or MAP, then the number of variables and their labels."""
+    labels = result.assignment
+    return f"{task}\n" + ("" if labels is None else spell(np.append(len(labels), labels)) + "\n")
