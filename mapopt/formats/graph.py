@@ -29,8 +29,8 @@ def _ends(tokens: Tokens, first: Array, count: int) -> Ints:
     return tokens.whole(where, 1, count, "a node") - 1
 
 
-def _weights(tokens: Tokens, where: Array) -> Array:
-    tokens.require(np.abs(tokens.value[where]) <= MAX_MAGNITUDE, where, "a node's weight")
+def _weights(tokens: Tokens, where: Array, what: str = "a node's weight") -> Array:
+    tokens.require(np.abs(tokens.value[where]) <= MAX_MAGNITUDE, where, what)
     return tokens.value[where]
 
 
@@ -57,7 +57,6 @@ def _dimacs(tokens: Tokens) -> Graph:
     first, width = tokens.rows()
     kind = tokens.kind[first]
     marked, weighed = kind == _EDGE, (kind == _NODE) | (kind == _VERTEX)
-    # A number after an edge is its weight, which these problems do not use.
     fine = (marked & (width == 4)) | ((marked | weighed) & (width == 3)) | ((kind == NUMBER) & (width == 2))
     _check_widths(tokens, first, fine, "'e node node' or 'n node weight'" if marked.any() else "'node node'")
     edges = _ends(tokens, (first + marked)[~weighed], count)
@@ -66,7 +65,11 @@ def _dimacs(tokens: Tokens) -> Graph:
     nodes, given = tokens.whole(where, 1, count, "a node") - 1, _weights(tokens, where + 1)
     weights[nodes] = given
     tokens.require(weights[nodes] == given, where, "a node with only one weight")
-    return Graph(range(1, count + 1), weights, edges)
+    if not (weighted := width == 4).any():
+        return Graph(range(1, count + 1), weights, edges)
+    edge_weights = np.ones(len(first))
+    edge_weights[weighted] = _weights(tokens, first[weighted] + 3, "an edge's weight")
+    return Graph(range(1, count + 1), weights, edges, edge_weights[~weighed])
 
 
 def _metis(tokens: Tokens) -> Graph:
@@ -94,9 +97,9 @@ def _metis(tokens: Tokens) -> Graph:
     if not np.array_equal(np.sort(forward), np.sort(backward)):
         tokens.require(np.isin(backward, forward), where, "a neighbour that lists this line's node too")
     weights = _weights(tokens, first - 1) if weighed else np.ones(count)
-    return Graph(
-        range(1, count + 1), weights, ints(np.column_stack([one[one <= other], other[one <= other]]))
-    )
+    once = one <= other
+    edge_weights = _weights(tokens, where[once] + 1, "an edge's weight") if step > 1 else None
+    return Graph(range(1, count + 1), weights, ints(np.column_stack([one[once], other[once]])), edge_weights)
 
 
 def _edge_list(tokens: Tokens) -> Graph:

@@ -21,6 +21,7 @@ class Files(NamedTuple):
     layouts: list[str]
     read: Reader
     text: Callable[[Any], tuple[str, Model]] | None = None
+    either_sense: bool = False  # the user may overrule the usual direction of the objective
 
 
 def single(read: Callable[[bytes, list[str]], Model]) -> Reader:

@@ -50,14 +50,17 @@ def _problem_of(format: str) -> str:
     return owners[0]
 
 
-def _read_problem(data: bytes, name: str, format: str | None, index: int | None) -> Model:
+def _read_problem(data: bytes, name: str, format: str | None, index: int | None, sense: str | None) -> Model:
     if (key := name.lower().replace("_", "-")) not in readable():
         raise InputError(f"there is no problem {name!r}; the problems are {', '.join(readable())}")
     problem = files_of(key)
     layouts = problem.layouts if format is None else _named(format, problem.layouts)
     if not layouts:
         raise InputError(f"{name} has no format {format!r}; its formats are {', '.join(problem.layouts)}")
-    return problem.read(data, layouts, index)
+    model = problem.read(data, layouts, index)
+    if sense and problem.either_sense:
+        model.sense = sense
+    return model
 
 
 def _model_format(data: Bytes, path: AnyPath) -> str:
@@ -82,7 +85,7 @@ def read(
     """Read a general model, or a file of the named ``problem``. It may end in .gz, .xz or .bz2.
 
     ``index`` chooses among a file's instances, from 0. ``evidence`` is a UAI evidence file. ``format``
-    overrules the detection of the format, and ``sense`` the direction of a general model's objective.
+    overrules the detection of the format, and ``sense`` the direction of the objective, if that is free.
     Raises InputError, with the file, the line and the cause.
     """
     if sense not in (None, "min", "max"):
@@ -94,7 +97,9 @@ def read(
         if problem or (format and not general):
             if evidence is not None:
                 raise InputError("evidence applies to general models only")
-            model = _read_problem(bytes(data), problem or _problem_of(format or ""), format or None, index)
+            model = _read_problem(
+                bytes(data), problem or _problem_of(format or ""), format or None, index, sense
+            )
         else:
             pick(index, 1)
             model = MODELS[general[0] if general else _model_format(data, path)](data, sense)
