@@ -34,6 +34,12 @@ def _folder_beside(path: Path) -> TemporaryDirectory[str]:
     return TemporaryDirectory(prefix=".mapopt-", dir=_target(path).parent)
 
 
+def _flush(path: Path) -> None:
+    """Some file systems only notice here that they are full, and a crash must not leave an empty file."""
+    with open(path, "rb+") as file:
+        os.fsync(file.fileno())
+
+
 def check_outputs(paths: Sequence[Path | None], inputs: Sequence[Path | None] = ()) -> None:
     taken = {_target(path) for path in inputs if path}
     for path in filter(None, paths):
@@ -59,6 +65,7 @@ def write_atomically(path: Path, write: Callable[[Path], object]) -> None:
         with _folder_beside(path) as folder:
             draft = Path(folder, path.name)
             write(draft)
+            _flush(draft)
             if path.exists():
                 shutil.copymode(path, draft)
             draft.replace(_target(path))

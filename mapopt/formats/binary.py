@@ -11,7 +11,16 @@ import numpy as np
 from mapopt.arrays import Array, Floats, Ints, Mask, floats, ints, lengths, owners, spans, starts, sums
 from mapopt.errors import check_size
 from mapopt.formats.tabulated import MAX_WRITTEN, table_sizes
-from mapopt.model.storage import ALWAYS, NO_CONSTRAINTS, NO_FACTORS, NO_TERMS, Constraints, Content, Terms, join
+from mapopt.model.storage import (
+    ALWAYS,
+    NO_CONSTRAINTS,
+    NO_FACTORS,
+    NO_TERMS,
+    Constraints,
+    Content,
+    Terms,
+    join,
+)
 from mapopt.model.variables import node_terms
 
 
@@ -91,7 +100,9 @@ def _joint_variables(content: Content) -> tuple[Array, Terms, Constraints]:
     return np.bincount(factor, minlength=len(factors.offset)), node_terms(label, value), links
 
 
-def _linear_rows(start: Array, label: Array, weight: Array | float, lower: float, upper: float) -> Constraints:
+def _linear_rows(
+    start: Array, label: Array, weight: Array | float, lower: float, upper: float
+) -> Constraints:
     count, terms = len(start) - 1, node_terms(label, np.broadcast_to(weight, len(label)))
     return Constraints(start, *terms, *floats([np.full(count, number) for number in (lower, upper, 1)]))
 
@@ -104,14 +115,18 @@ def binaries(start: Array, split: Mask) -> Binaries:
 
 def _rows(content: Content, split: Mask) -> Constraints:
     sizes, groups, needs = lengths(content.start)[split], content.groups, content.needs
-    costs, forbidden = (content.terms.select(np.isfinite(content.terms.weight) == keep) for keep in (True, False))
+    costs, forbidden = (
+        content.terms.select(np.isfinite(content.terms.weight) == keep) for keep in (True, False)
+    )
     implied = np.column_stack([needs.label, needs.needed]).ravel()
     excluded = np.column_stack([forbidden.first, forbidden.second]).ravel()
     blocks = [
         Constraints(starts(np.array([len(costs.weight)])), *costs, *floats([[-np.inf], [np.inf], [0]])),
         content.constraints,
         _linear_rows(groups.start, groups.label, 1, -np.inf, 1),
-        _linear_rows(np.arange(0, len(implied) + 1, 2), implied, np.tile([1, -1], len(needs.label)), -np.inf, 0),
+        _linear_rows(
+            np.arange(0, len(implied) + 1, 2), implied, np.tile([1, -1], len(needs.label)), -np.inf, 0
+        ),
         _linear_rows(np.arange(0, len(excluded) + 1, 2), excluded, 1, -np.inf, 1),
         _linear_rows(starts(sizes), spans(content.start[:-1][split], sizes), 1, 1, 1),
     ]
@@ -133,6 +148,9 @@ def program(content: Content, split: Mask, binary: Binaries) -> Program:
     order = np.lexsort(keys[::-1])
     fresh = np.diff(keys[:, order], prepend=-2).any(axis=0)
     (row, first, second), weight = keys[:, order[fresh]], sums(fresh.cumsum() - 1, weight[order], 0)
-    constant, kept = sums(row, weight * (second == ALWAYS), len(rows.lower)), (second != ALWAYS) & (weight != 0)
+    constant, kept = (
+        sums(row, weight * (second == ALWAYS), len(rows.lower)),
+        (second != ALWAYS) & (weight != 0),
+    )
     limits = rows.lower - constant, rows.upper - constant
     return Program(row[kept], first[kept], second[kept], weight[kept], constant, *limits)

@@ -48,14 +48,16 @@ def check_unpacked(size: int, packed: int) -> None:
 
 
 @contextmanager
-def blaming(path: AnyPath) -> Iterator[None]:
-    """Name this file in any failure to read."""
+def blaming(path: AnyPath, verb: str = "read") -> Iterator[None]:
+    """Name this file in any failure."""
     try:
         yield
     except InputError as error:
         raise InputError(error.cause, error.path or str(path), error.line) from None
     except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
-        raise InputError(f"cannot read it: {getattr(error, 'strerror', None) or error}", str(path)) from None
+        raise InputError(
+            f"cannot {verb} it: {getattr(error, 'strerror', None) or error}", str(path)
+        ) from None
 
 
 def _in_blocks(file: IO[bytes], packed: IO[bytes], step: int) -> bytes:
@@ -100,8 +102,14 @@ def load(path: AnyPath) -> bytes:
     return bytes(view(path))
 
 
-def save(path: AnyPath, text: str) -> None:
-    """Replace the file whole, or not at all."""
+def save_bytes(path: AnyPath, data: Bytes) -> None:
+    """Replace the file whole, or not at all. What could not be read back is refused."""
     compressor = _compressor(path)
-    data = compressor.compress(text.encode()) if compressor else text.encode()
-    write_atomically(Path(path), lambda draft: draft.write_bytes(data))
+    packed = compressor.compress(data) if compressor else data
+    with blaming(path):
+        check_unpacked(len(data), len(data))
+    write_atomically(Path(path), lambda draft: draft.write_bytes(packed))
+
+
+def save(path: AnyPath, text: str) -> None:
+    save_bytes(path, text.encode())

@@ -60,7 +60,9 @@ def _delicate(content: Content) -> Array:
     size, inexact = np.abs(terms.weight), (rows.scale == 0).repeat(lengths(rows.start))
     huge = size > MAX_SPREAD * max(1.0, size.min(where=size > 0, initial=np.inf))
     huge &= not (size.sum() < EXACT and is_whole(size).all())
-    labels = np.concatenate([terms.first[huge], terms.second[huge], rows.first[inexact], rows.second[inexact]])
+    labels = np.concatenate(
+        [terms.first[huge], terms.second[huge], rows.first[inexact], rows.second[inexact]]
+    )
     return np.isin(content.start[:-1], labels)
 
 
@@ -68,7 +70,9 @@ def _column_names(model: Model, start: Array, binary: Binaries) -> Array:
     names, labels = model.naming()
     name_of, label = {index: name for name, index in names.items()}, np.flatnonzero(~binary.negated[:-1])
     variable, whole, found = owners(start)[label], binary.negated[label - 1], []
-    for index, position, alone in zip(variable.tolist(), (label - start[variable]).tolist(), whole, strict=True):
+    for index, position, alone in zip(
+        variable.tolist(), (label - start[variable]).tolist(), whole, strict=True
+    ):
         name, listed = name_of.get(index, f"x{index}"), labels.get(index)
         plain = alone and (listed is None or list(listed) == [0, 1])
         found.append(str(name) if plain else f"{name}_{listed[position] if listed else position}")
@@ -78,7 +82,9 @@ def _column_names(model: Model, start: Array, binary: Binaries) -> Array:
 def _linearised(rows: Program, columns: Array) -> _Linear:
     """``z = x y`` is ``z <= x``, ``z <= y`` and ``x + y - z <= 1``."""
     count, product, height = len(columns), rows.first != ALWAYS, len(rows.lower)
-    pairs, which = np.unique(rows.first[product] * np.int64(count) + rows.second[product], return_inverse=True)
+    pairs, which = np.unique(
+        rows.first[product] * np.int64(count) + rows.second[product], return_inverse=True
+    )
     column, width = rows.second.copy(), count + len(pairs)
     column[product] = count + which
     x, y, z = (_picking(each, width) for each in (*np.divmod(pairs, max(count, 1)), np.arange(count, width)))
@@ -99,7 +105,9 @@ def _picking(column: Array, width: int) -> Any:
     return sparse.csr_array((np.ones(len(column)), column, np.arange(len(column) + 1)), (len(column), width))
 
 
-def _with_integers(linear: _Linear, values: list[range], names: list[str], first: Array, own: Array) -> _Linear:
+def _with_integers(
+    linear: _Linear, values: list[range], names: list[str], first: Array, own: Array
+) -> _Linear:
     """Add these integers, whose binaries start at ``first``, and are made one-hot by the rows ``own``."""
     least, size = np.array([(each.start, len(each)) for each in values]).T
     column, value, integer = spans(first, size), spans(least, size), np.arange(len(size)).repeat(size)
@@ -110,11 +118,15 @@ def _with_integers(linear: _Linear, values: list[range], names: list[str], first
     (start, order), (row, user) = group(key, len(keys)), np.divmod(keys, len(size))
     ratio = (weight / np.where(value[label], value[label], np.nan))[order]
     low, high = (reduce_lists(extreme, ratio, start, 0.0) for extreme in (np.minimum, np.maximum))
-    by_value = (high - low <= _ROUNDING * np.abs(high)) & (lengths(start) == np.bincount(integer, value != 0)[user])
+    by_value = (high - low <= _ROUNDING * np.abs(high)) & (
+        lengths(start) == np.bincount(integer, value != 0)[user]
+    )
     linked = np.isin(np.arange(len(size)), user[~by_value])
     direct = sparse.coo_array((ratio[start[:-1]] * ~linked[user], (row, user)), (height, len(size)))
     links = sparse.coo_array((value, (integer, column)), (len(size), width))
-    matrix = sparse.block_array([[linear.matrix, direct], [links, -sparse.eye_array(len(size))]], format="csr")
+    matrix = sparse.block_array(
+        [[linear.matrix, direct], [links, -sparse.eye_array(len(size))]], format="csr"
+    )
     matrix.data[np.isnan(matrix.data)] = 0.0
     rows = np.append(np.delete(np.arange(height), own[~linked]), height + np.flatnonzero(linked))
     columns = np.append(width + np.arange(len(size)), np.delete(np.arange(width), column[~linked[integer]]))
@@ -133,7 +145,10 @@ def _legal(names: Array, stem: str) -> list[str]:
     uses = Counter(names.tolist())
     while any(re.fullmatch(rf"{stem}\d+", name) for name in uses if name):
         stem += "_"
-    return [name if name and uses[name] == 1 and _LEGAL.fullmatch(name) else f"{stem}{at}" for at, name in enumerate(names)]
+    return [
+        name if name and uses[name] == 1 and _LEGAL.fullmatch(name) else f"{stem}{at}"
+        for at, name in enumerate(names)
+    ]
 
 
 def _spelt(linear: _Linear, constant: float, sense: str, suffix: str) -> str:
@@ -141,7 +156,10 @@ def _spelt(linear: _Linear, constant: float, sense: str, suffix: str) -> str:
     import highspy
 
     lower, upper, lp = linear.lower, linear.upper, highspy.HighsLp()
-    limited, ranged = np.isfinite(lower) | np.isfinite(upper), np.isfinite(lower) & np.isfinite(upper) & (lower != upper)
+    limited, ranged = (
+        np.isfinite(lower) | np.isfinite(upper),
+        np.isfinite(lower) & np.isfinite(upper) & (lower != upper),
+    )
     matrix = linear.matrix[np.append(np.flatnonzero(limited), np.flatnonzero(ranged))].tocsc()
     matrix.eliminate_zeros()
     lp.num_row_, lp.num_col_ = matrix.shape
@@ -171,7 +189,9 @@ def text(model: Model, suffix: str) -> str:
     if not model.variable_count:
         raise InputError("an MPS or LP file needs a variable")
     arity = lengths(content.factors.start)
-    content = without_tables(content, (arity > 2) | ((arity == 2) & (table_sizes(content.start, content.factors) > 4)))
+    content = without_tables(
+        content, (arity > 2) | ((arity == 2) & (table_sizes(content.start, content.factors) > 4))
+    )
     split: Mask = (lengths(content.start) != 2) | _delicate(content)
     split[list(integers)] = True
     binary = binaries(content.start, split)
@@ -183,6 +203,8 @@ def text(model: Model, suffix: str) -> str:
         names = {index: str(name) for name, index in model.naming()[0].items()}
         first = binary.number[content.start[list(integers)]]
         own = len(rows.lower) - split[::-1].cumsum()[::-1][list(integers)]
-        linear = _with_integers(linear, list(integers.values()), [names[index] for index in integers], first, own)
+        linear = _with_integers(
+            linear, list(integers.values()), [names[index] for index in integers], first, own
+        )
     note = Units(ceiling=model.ceiling).comment("*" if suffix == "mps" else "\\")
     return "\n".join([*note, _spelt(linear, rows.constant[0], model.sense, suffix)])

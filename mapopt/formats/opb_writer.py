@@ -30,9 +30,13 @@ def _lines(rows: Program, sense: str) -> list[str]:
     ]
 
     def spelt(own: slice, sign: int) -> str:
-        return " ".join([f"{sign * weight:+} {name}" for weight, name in zip(weights[own], names[own], strict=True)])
+        return " ".join(
+            [f"{sign * weight:+} {name}" for weight, name in zip(weights[own], names[own], strict=True)]
+        )
 
-    parts = [slice(*ends) for ends in pairwise(rows.row.searchsorted(np.arange(len(rows.lower) + 1)).tolist())]
+    parts = [
+        slice(*ends) for ends in pairwise(rows.row.searchsorted(np.arange(len(rows.lower) + 1)).tolist())
+    ]
     for own, lower, upper in zip(parts, rows.lower.tolist(), rows.upper.tolist(), strict=True):
         if lower > -math.inf:
             lines.append(f"{spelt(own, 1) or '+0 x1'} {'=' if lower == upper else '>='} {int(lower)};")

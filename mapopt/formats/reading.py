@@ -5,11 +5,11 @@ from collections.abc import Callable
 from numbers import Integral
 
 from mapopt.errors import InputError
-from mapopt.formats import mip, opb, uai, wcsp
+from mapopt.formats import archive, mip, opb, uai, wcsp
 from mapopt.formats.files import AnyPath, Bytes, blaming, load, suffix, view
-from mapopt.formats.named import files_of, readable
+from mapopt.formats.named import Files, files_of, readable
 from mapopt.formats.tokens import pick
-from mapopt.model import Model
+from mapopt.model import Model, Result
 
 # The readers of general models get the bytes and the sense.
 MODELS: dict[str, Callable[[Bytes, str | None], Model]] = {
@@ -50,16 +50,31 @@ def _problem_of(format: str) -> str:
     return owners[0]
 
 
-def _read_problem(data: bytes, name: str, format: str | None, index: int | None, sense: str | None) -> Model:
+def _files(name: str) -> Files:
     if (key := name.lower().replace("_", "-")) not in readable():
         raise InputError(f"there is no problem {name!r}; the problems are {', '.join(readable())}")
-    problem = files_of(key)
+    return files_of(key)
+
+
+def _read_problem(data: bytes, name: str, format: str | None, index: int | None, sense: str | None) -> Model:
+    problem = _files(name)
     layouts = problem.layouts if format is None else _named(format, problem.layouts)
     if not layouts:
         raise InputError(f"{name} has no format {format!r}; its formats are {', '.join(problem.layouts)}")
     model = problem.read(data, layouts, index)
     if sense and problem.either_sense:
         model.sense = sense
+    return model
+
+
+def _saved_model(item: Model | Result, problem: str | None) -> Model:
+    model = item.model if isinstance(item, Result) else item
+    if model is None:
+        raise InputError("this saved result has no model")
+    if problem and not isinstance(model, _files(problem).kind):
+        raise InputError(
+            f"the file holds a saved {type(model).__name__}, and no problem of the kind {problem}"
+        )
     return model
 
 
@@ -82,7 +97,7 @@ def read(
     format: str | None = None,
     sense: str | None = None,
 ) -> Model:
-    """Read a general model, or a file of the named ``problem``. It may end in .gz, .xz or .bz2.
+    """Read a general or saved model, or a file of the named ``problem``. It may end in .gz, .xz or .bz2.
 
     ``index`` chooses among a file's instances, from 0. ``evidence`` is a UAI evidence file. ``format``
     overrules the detection of the format, and ``sense`` the direction of the objective, if that is free.
@@ -94,7 +109,10 @@ def read(
         raise InputError(f"index must be a whole number, not {index!r}")
     data, general = view(path), _named(format, list(MODELS)) if format else []
     with blaming(path):
-        if problem or (format and not general):
+        if data[: len(archive.MAGIC)] == archive.MAGIC or suffix(path) == archive.SUFFIX:
+            pick(index, 1)
+            model = _saved_model(archive.restore(data, path), problem)
+        elif problem or (format and not general):
             if evidence is not None:
                 raise InputError("evidence applies to general models only")
             model = _read_problem(

@@ -4,7 +4,19 @@ import math
 
 import numpy as np
 
-from mapopt.arrays import Array, Ints, Offsets, ints, lengths, offsets, owners, reduce_lists, spans, starts, sums
+from mapopt.arrays import (
+    Array,
+    Ints,
+    Offsets,
+    ints,
+    lengths,
+    offsets,
+    owners,
+    reduce_lists,
+    spans,
+    starts,
+    sums,
+)
 from mapopt.errors import InputError, check_size
 from mapopt.model import Model
 from mapopt.model.storage import ALWAYS, NO_FACTORS, NO_TERMS, ROW_TOLERANCE, Content, Factors, Terms, join
@@ -55,7 +67,9 @@ def _term_tables(start: Offsets, terms: Terms) -> Factors:
     check_size(offset[-1], MAX_WRITTEN, "table entries")
     entry = (low - first_label[variable[low]]) * size[variable[high]] + high - first_label[variable[high]]
     values = sums(offset[factor] + entry, weight[possible], offset[-1])
-    return Factors(starts((scopes != ALWAYS).sum(axis=1)), ints(scopes[scopes != ALWAYS]), offset[:-1], values)
+    return Factors(
+        starts((scopes != ALWAYS).sum(axis=1)), ints(scopes[scopes != ALWAYS]), offset[:-1], values
+    )
 
 
 def _row_table(content: Content, row: int, forbidding: float) -> Factors:

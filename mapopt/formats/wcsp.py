@@ -170,5 +170,8 @@ def text(model: Model) -> str:
         sharing = uses[own] > 1 and 1 < len(scope) <= _MAX_SHARED_ARITY
         if sharing:
             shared[own, *shape] = f"{default:.0f} {-len(shared) - 1}"
-        lines += [f"{spell([-len(scope) if sharing else len(scope), *scope])} {default:.0f} {len(tuples)}", *tuples]
+        lines += [
+            f"{spell([-len(scope) if sharing else len(scope), *scope])} {default:.0f} {len(tuples)}",
+            *tuples,
+        ]
     return "\n".join([*lines, ""])

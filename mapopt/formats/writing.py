@@ -1,40 +1,61 @@
 """From a model to a file that ``read`` reads back."""
 
+from collections.abc import Callable
+from importlib import import_module
+
+import numpy as np
+
 from mapopt.errors import InputError
-from mapopt.formats import uai
-from mapopt.formats.files import AnyPath, save, suffix
+from mapopt.formats import archive, opb_writer, uai, wcsp
+from mapopt.formats.files import AnyPath, blaming, save, suffix
 from mapopt.formats.named import files_of, readable
-from mapopt.formats.opb_writer import write_opb
 from mapopt.model import Model
 
-
-def _own_format(model: Model) -> tuple[str, Model] | None:
-    """A named problem's text, and the model that this text stands for."""
-    files = next((files for files in map(files_of, readable()) if type(model) is files.kind), None)
-    return files.text(model) if files and files.text else None
+# The general formats by suffix. The writer of MPS and LP needs scipy, which is slow to import.
+TEXTS: dict[str, Callable[[Model], str]] = {
+    "uai": lambda model: uai.text(model, logs=False),
+    "lg": lambda model: uai.text(model, logs=True),
+    "wcsp": wcsp.text,
+    "opb": opb_writer.text,
+    "mps": lambda model: import_module("mapopt.formats.mip_writer").text(model, "mps"),
+    "lp": lambda model: import_module("mapopt.formats.mip_writer").text(model, "lp"),
+}
+SUFFIXES = ".uai, .LG, .wcsp, .opb, .mps, .lp or .mapopt"
 
 
 def _sizes(model: Model) -> list[int]:
-    """A model only ever grows, so these tell whether it has changed."""
-    start, *blocks = model.content()
-    return [len(start), *(len(column) for block in blocks for column in block)]
+    start, *blocks = model.stated()
+    return [len(start), len(model.lazy), *(len(column) for block in blocks for column in block)]
+
+
+def _unchanged(model: Model, original: Model) -> bool:
+    """A model only ever grows, or has a limit moved."""
+    one, other = model.stated().constraints, original.stated().constraints
+    return _sizes(model) == _sizes(original) and np.array_equal(
+        [one.lower, one.upper], [other.lower, other.upper]
+    )
+
+
+def _own_text(model: Model) -> str:
+    files = next((files for files in map(files_of, readable()) if type(model) is files.kind), None)
+    if not (files and files.text):
+        return TEXTS["uai"](model)
+    text, written = files.text(model)
+    if not _unchanged(model, written):
+        raise InputError("the problem's format cannot hold what was added to it; use .mapopt, .opb or .mps")
+    return text
 
 
 def write(model: Model, path: AnyPath) -> None:
-    """Write a named problem in a format of its own, and a general model as UAI.
+    """Write a model in the format of the suffix: .uai, .LG, .wcsp, .opb, .mps, .lp or .mapopt.
 
-    The suffixes .opb, .uai and .LG choose those formats, and a further .gz, .xz or .bz2 compresses.
-    UAI maximises and OPB minimises: the objective of a model of the other sense is negated.
+    With another suffix, a named problem gets a format of its own, and any other model UAI. A further .gz,
+    .xz or .bz2 compresses. Raises InputError, and leaves the file alone, if the format cannot hold the model.
     """
-    kind = suffix(path)
-    if kind in ("wcsp", "mps", "lp"):
-        raise InputError(f"{kind.upper()} files can be read but not written; use .opb or .uai.LG", str(path))
-    if kind == "opb":
-        write_opb(model, path)
-    elif kind not in ("uai", "lg") and (own := _own_format(model)):
-        text, written = own
-        if _sizes(written) != _sizes(model):
-            raise InputError("the problem's format cannot hold what was added to it; use .opb", str(path))
-        save(path, text)
-    else:
-        save(path, uai.text(model, logs=kind == "lg"))
+    if not isinstance(model, Model):
+        raise InputError(f"write takes a model and then a path, not a {type(model).__name__}")
+    with blaming(path, "write"):
+        if suffix(path) == archive.SUFFIX:
+            archive.save(model, path)
+        else:
+            save(path, TEXTS.get(suffix(path), _own_text)(model))
