@@ -22,7 +22,7 @@ import numpy as np
 
 import mapopt
 from mapopt.arrays import lengths
-from mapopt.errors import MAX_LABELS, InputError
+from mapopt.errors import InputError
 from mapopt.formats import checking
 from mapopt.formats.checking import require, typed
 from mapopt.formats.files import AnyPath, Bytes, blaming, save_bytes, view
@@ -169,10 +169,9 @@ class _Loader(Unpacker):
         for name, (empty, check) in _BLOCKS.items():
             check(block := typed(self.by_name(saved[name]), empty), model)
             model.adopt(block)
-        model.ceiling = float(self.unpack(saved["ceiling"]))
-        require(
-            model.ceiling == math.inf or (model.sense == "min" and model.ceiling > -math.inf), "the ceiling"
-        )
+        if (ceiling := float(self.unpack(saved["ceiling"]))) != math.inf:
+            require(model.sense == "min" and math.isfinite(ceiling), "the ceiling")
+            model.ceiling = ceiling
         model.constraint_names.update(self.unpack(saved["constraint_names"]))
         indices(list(model.constraint_names.values()), model.constraint_count, "named constraints")
         for fields in map(self.by_name, saved["circuits"]):
@@ -204,9 +203,11 @@ def _add_variables(model: Model, sizes: Any, names: dict[Any, int], labels: dict
             )
             continue
         for index in range(first, end):
-            require(len(labels[index]) == sizes[index] <= MAX_LABELS, "a variable's labels")
-            counted = labels[index] == range(sizes[index])
-            model.add_variable(name_of[index], int(sizes[index]) if counted else labels[index])
+            listed, size = labels[index], int(sizes[index])
+            require(
+                listed == range(size) or (type(listed) is list and len(listed) == size), "a list of labels"
+            )
+            model.add_variable(name_of[index], listed if type(listed) is list else size)
 
 
 def save(item: Model | Result, path: AnyPath) -> None:

@@ -32,7 +32,7 @@ class Binaries(NamedTuple):
 
 
 class Program(NamedTuple):
-    """Monomials ``weight * x[first] * x[second]`` in order of their rows; ``first`` is ALWAYS in a linear one.
+    """Monomials ``weight * x[first] * x[second]`` in order of rows; ``first`` is ALWAYS in a linear one.
 
     Row 0 is the objective, and the rows of the split variables come last. The limits allow for ``constant``.
     """
@@ -136,7 +136,11 @@ def _rows(content: Content, split: Mask) -> Constraints:
 def program(content: Content, split: Mask, binary: Binaries) -> Program:
     """Content without tables, with each ``1 - x`` multiplied out and like monomials merged."""
     rows = _rows(content, split)
-    row, weight, ends = owners(rows.start), rows.weight, np.stack([rows.first, rows.second])
+    row, ends = owners(rows.start), np.stack([rows.first, rows.second])
+    variable = content.start.searchsorted(ends, "right")
+    weight = rows.weight * (
+        (variable[0] != variable[1]) | (ends[0] == ends[1])
+    )  # no variable takes two labels
     for side in range(2):
         negated = binary.negated[ends[side]]
         ends[side] = binary.number[ends[side]]

@@ -1,4 +1,4 @@
-"""Checks on arrays that come from a saved file. Kernels trust a model's arrays, so all of them are checked."""
+"""Checks on arrays that come from a saved file. Kernels trust a model's arrays, so all are checked."""
 
 import math
 from typing import Any

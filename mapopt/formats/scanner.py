@@ -26,8 +26,8 @@ from mapopt.jit import helper, inline, kernel, unsigned
 LETTER, LINE_COMMENT, BLANK, NEWLINE, COMMA, COMMENT, SYMBOL = range(7)
 # The kind of a token. That of a word or a symbol is its first byte, in lower case.
 NUMBER, UNCONVERTED, LITERAL, NEGATED_LITERAL = range(4)
-# The entries of Scan.progress.
-AT, TOKENS, LINES, HARD_NUMBERS, TIGHT_COMMA = range(5)
+# The entries of Scan.progress. The last is the second byte of the last comment that is not blank there.
+AT, TOKENS, LINES, HARD_NUMBERS, TIGHT_COMMA, LAST_COMMENT = range(6)
 
 _LINE_FEED, _RETURN, _SPACE, _PLUS, _MINUS, _POINT, _ZERO, _E, _X, _TILDE = b"\n\r +-.0ex~"
 _LOWER_CASE = 32
@@ -89,7 +89,7 @@ def scan(data: Bytes, role: Array, literals: bool) -> Scan:
     value, kind = np.empty(most_tokens), np.zeros(most_tokens, np.uint8)
     line_token, line_byte = np.empty((2, len(text) // _SHORT_LINE + 2), np.int64)
     line_token[0] = line_byte[0] = 0
-    progress = np.zeros(5, np.int64)
+    progress = np.zeros(6, np.int64)
     while progress[AT] < len(text):
         stop = min(progress[AT] + _BYTES_PER_CALL, len(text))
         if progress[LINES] + 1 == len(line_token):
@@ -317,6 +317,8 @@ def _scan(
                 progress[TIGHT_COMMA] = at
             at += 1
         else:
+            if _byte(text, at + 1) > _SPACE:
+                progress[LAST_COMMENT] = at + 1
             while role[_byte(text, at)] != NEWLINE:
                 at += 1
     progress[AT], progress[TOKENS], progress[LINES] = at, tokens, lines

@@ -15,6 +15,7 @@ from mapopt.formats.files import Bytes
 
 PLAIN = scanner.roles(blanks=b';"', comments=b"#%")
 _MIXED_SEPARATORS = re.compile(rb'\d,\d+"?[ \t;]+"?[-+.\d]|\d"?[ \t;]+"?[-+]?\d+,\d|"[-+]?\d+,\d+"')
+_FAILED_CELL = re.compile(rb"#(DIV/0!|N/A\b|NAME\?|NULL!|NUM!|REF!|VALUE!|SPILL!|CALC!|ERROR!)")
 _SHOWN = 40  # characters of a token in a message
 
 
@@ -34,15 +35,29 @@ class Tokens:
         self.value, self.kind, self.line_token, self.line_byte, progress, self.extremes = found
         if progress[scanner.TIGHT_COMMA]:
             self._refuse_decimal_commas(int(progress[scanner.TIGHT_COMMA]))
+        if progress[scanner.LAST_COMMENT]:
+            self._refuse_failed_cells(int(progress[scanner.LAST_COMMENT]))
+
+    def _line_at(self, byte: int) -> int:
+        """The byte's line, from 0."""
+        return int(self.line_byte.searchsorted(byte, "right")) - 1
+
+    def _refuse_failed_cells(self, last: int) -> None:
+        """A spreadsheet's error looks like a comment, but stands where a number should."""
+        passed = 0
+        while cell := _FAILED_CELL.search(self.data, passed, last + _SHOWN):
+            line = self._line_at(cell.start())
+            before = self._role[list(bytes(self.data[self.line_byte[line] : cell.start()]).lstrip())]
+            if scanner.COMMENT not in before and scanner.LINE_COMMENT not in before[:1]:
+                raise InputError(f"{cell[0].decode()} is a spreadsheet's error, not a number", line=line + 1)
+            passed = self.line_byte[line + 1]
 
     def _refuse_decimal_commas(self, comma: int) -> None:
         """Commas may separate numbers, but not on a line where something else does."""
-        mixed = _MIXED_SEPARATORS.search(
-            self.data, self.line_byte[self.line_byte.searchsorted(comma, "right") - 1]
-        )
+        mixed = _MIXED_SEPARATORS.search(self.data, self.line_byte[self._line_at(comma)])
         if mixed:
             cause = f"the comma in {mixed[0].decode()!r} is ambiguous; write numbers as 1234.5"
-            raise InputError(cause, line=int(np.searchsorted(self.line_byte, mixed.start(), "right")))
+            raise InputError(cause, line=self._line_at(mixed.start()) + 1)
 
     # Where tokens are
 

@@ -1,13 +1,30 @@
 from pathlib import Path
 
+import highspy
 import numpy as np
 import pytest
 
 import mapopt
 from mapopt import InputError, formats, problems
 from mapopt.named import PROBLEMS
+from tests.models import optimum, random_model, seeds
 
 SAMPLES = Path(__file__).parents[2] / "problems"
+GENERAL = ["uai", "LG", "wcsp", "opb", "mps", "lp"]
+
+
+def converted(model, folder, suffix):
+    formats.write(model, folder / f"a.{suffix}")
+    return mapopt.read(folder / f"a.{suffix}")
+
+
+def highs_optimum(path):
+    highs = highspy.Highs()
+    highs.setOptionValue("output_flag", False)
+    highs.readModel(str(path))
+    highs.run()
+    solved = highs.getModelStatus() == highspy.HighsModelStatus.kOptimal
+    return highs.getObjectiveValue() if solved else None
 
 
 def mixed_model(sense):
@@ -37,13 +54,93 @@ def test_what_a_generator_makes_reads_back(tmp_path, scores, name, options, size
     assert scores(mapopt.read(path, name if name in PROBLEMS else None)) == scores(model)
 
 
-@pytest.mark.parametrize("name", ["a.uai", "a.LG", "a.txt"])
-@pytest.mark.parametrize(("sense", "sign"), [("max", 1), ("min", -1)])
-def test_uai_keeps_the_best_assignment_in_either_sense(tmp_path, scores, name, sense, sign):
-    model, *_ = mixed_model(sense)
-    formats.write(model, tmp_path / name)
-    assert scores(mapopt.read(tmp_path / name)) == pytest.approx(
-        {x: sign * v for x, v in scores(model).items()}
+@pytest.mark.parametrize("suffix", [*GENERAL, "txt"])
+@pytest.mark.parametrize(("sense", "best"), [("max", -3), ("min", -7)])
+def test_every_format_keeps_the_sense(tmp_path, suffix, sense, best):
+    model = mapopt.Model(sense)
+    a, b = model.add_binaries(2)
+    model.add_objective(-5 - a[0] + 2 * a[1])
+    model.add_factor([a, b], [[0, 3], [-4, -1]])
+    model.add_factor([a, b], [[0, 0], [0, 0]])
+    copy = converted(model, tmp_path, suffix)
+    assert (copy.sense, optimum(copy)) == (sense, pytest.approx(best, abs=1e-14))
+
+
+@pytest.mark.parametrize("suffix", ["uai", "LG", "wcsp"])
+@pytest.mark.parametrize("seed", seeds(25))
+def test_tables_keep_every_solution_and_its_value(tmp_path, scores, suffix, seed):
+    model = random_model(seed, size=4)
+    copy = converted(model, tmp_path, suffix)
+    assert (copy.sense, scores(copy)) == (model.sense, pytest.approx(scores(model), abs=1e-10))
+
+
+@pytest.mark.parametrize("suffix", ["opb", "mps", "lp"])
+@pytest.mark.parametrize("seed", seeds(25))
+def test_integer_programs_keep_the_optimum(tmp_path, suffix, seed):
+    model = random_model(seed, size=4)
+    if suffix == "opb" and not model.content().constraints.scale.all():
+        with pytest.raises(InputError, match="whole numbers"):
+            converted(model, tmp_path, suffix)
+        return
+    copy, best = converted(model, tmp_path, suffix), optimum(model)
+    expected = best and pytest.approx(best, abs=1e-9)
+    assert (copy.sense, mapopt.solve(copy, threads=1).objective) == (model.sense, expected)
+    if suffix != "opb":
+        assert highs_optimum(tmp_path / f"a.{suffix}") == (best and pytest.approx(best, abs=1e-5))
+
+
+@pytest.mark.parametrize("suffix", GENERAL)
+@pytest.mark.parametrize("scale", [1e-9, 0.01, 1e12])
+def test_costs_of_any_size_keep_their_optimum_or_are_refused(tmp_path, suffix, scale):
+    model = problems.knapsack(scale * np.array([3, 4, 5]), [2, 3, 4], 6, {(0, 1): scale / 2})
+    if suffix == "uai" and scale != 0.01:
+        with pytest.raises(InputError, match=r"use the suffix \.LG"):
+            converted(model, tmp_path, suffix)
+    else:
+        assert optimum(converted(model, tmp_path, suffix)) == pytest.approx(8 * scale, rel=1e-12, abs=0)
+
+
+@pytest.mark.parametrize("suffix", ["mps", "lp"])
+def test_a_huge_penalty_does_not_round_other_costs_away(tmp_path, suffix):
+    model = mapopt.Model("max")
+    a, b = model.add_binaries(2)
+    model.add_objective(-1e20 * a[0] + b[0] + 0.25 * a - 1e20 * a[0] * b - 1e20 * a * b[0])
+    assert optimum(converted(model, tmp_path, suffix)) == 0.25
+
+
+@pytest.mark.parametrize("suffix", ["mps", "lp"])
+def test_integers_keep_their_names_and_values(tmp_path, suffix):
+    model = mapopt.Model("max")
+    n, m, end = model.add_variable("n", range(-2, 500)), model.add_variable("m", 4), model.add_variable("end")
+    colour = model.add_variable("colour", ["red", "dark blue", "green"])
+    model.add_objective(0.3 * n + m * m + end + 2 * colour["green"])
+    model.add_constraint(n + 2 * m <= 40, "cap")
+    model.add_constraint(m + end <= 3, "two words")
+    copy = converted(model, tmp_path, suffix)
+    result = mapopt.solve(copy, threads=1)
+    assert result.objective == pytest.approx(0.3 * 34 + 9 + 2)
+    assert {"n": 34, "m": 3, "colour_green": 1}.items() <= result.solution["assignment"].items()
+    assert (copy.variable_count, copy.constraint_names["cap"]) == (2 + 4 + 1 + 3, 0)
+
+
+def test_wcsp_keeps_a_shared_table_once(tmp_path, scores):
+    model = mapopt.Model()
+    model.add_variables([3] * 4)
+    model.add_factors([[0, 1], [1, 2], [3, 2]], [[0, 1, 2], [1, 0, np.inf], [7, 1, 0]])
+    copy = converted(model, tmp_path, "wcsp")
+    assert scores(copy) == scores(model)
+    assert (tmp_path / "a.wcsp").read_text().startswith("model 4 3 3 22\n")
+    assert (tmp_path / "a.wcsp").read_text().endswith("\n2 1 2 0 -1\n2 3 2 0 -1\n")
+
+
+@pytest.mark.parametrize("suffix", [*GENERAL, "mapopt"])
+@pytest.mark.parametrize(("top", "best"), [(6, None), (7, 6)])
+def test_the_top_of_a_wcsp_file_survives(read, tmp_path, suffix, top, best):
+    model = read(f"a 2 2 2 {top}\n2 2\n1 0 3 1\n1 4\n1 1 3 1\n1 5\n")
+    result = mapopt.solve(converted(model, tmp_path, suffix), threads=1)
+    assert (result.status, result.objective) == (
+        "optimal" if best else "infeasible",
+        best and pytest.approx(best),
     )
 
 
@@ -59,19 +156,43 @@ def test_opb_keeps_every_solution_and_its_value(tmp_path, scores, sense, seed):
     assert sorted(written.values()) == sorted(scores(model).values())
 
 
-def test_what_a_format_cannot_hold_is_refused(tmp_path):
-    limited = problems.random_clique(4)
-    limited.add_constraint(limited.x.sum() <= 1)
+def test_what_a_format_cannot_hold_is_refused_and_leaves_the_file_alone(tmp_path):
+    limited, lazy = problems.random_clique(20), problems.random_clique(4)
+    limited.add_constraint(limited.x.sum() <= 2)
+    lazy.add_lazy_constraints(lambda point: None)
     for model, name, cause in [
         (limited, "a.txt", "cannot hold what was added"),
-        (limited, "a.uai", "cannot hold constraints"),
-        (limited, "a.mps", "read but not written"),
-        (limited, "absent/a.opb", "cannot write"),
-        (problems.ising_grid(2), "a.opb", "whole numbers"),
+        (limited, "a.uai", "cannot hold constraints.* 20 variables"),
+        (limited, "a.wcsp", "cannot hold constraints"),
+        (lazy, "a.mps", "lazy constraints"),
+        (lazy, "a.mapopt", "lazy constraints"),
+        (problems.knapsack([1, 2], [np.pi, 1], 4), "a.opb", "whole numbers"),
+        (problems.knapsack([1, 2], [1e-13, 1], 4), "a.lp", "1e-12 or less"),
+        (problems.knapsack([1e20, 0.5], [1, 1], 4), "a.wcsp", "too many digits"),
         (problems.ising_grid(2, field=1e6), "a.uai", "too large"),
+        (mapopt.Model(), "a.lp", "needs a variable"),
     ]:
-        with pytest.raises(InputError, match=cause):
+        (tmp_path / name).write_text("old")
+        with pytest.raises(InputError, match=f"{name}: .*{cause}"):
             formats.write(model, tmp_path / name)
+        assert (tmp_path / name).read_text() == "old"
+    with pytest.raises(InputError, match="cannot write"):
+        formats.write(limited, tmp_path / "absent/a.opb")
+
+
+@pytest.mark.parametrize("suffix", [*GENERAL, "mapopt", "uai.gz"])
+def test_a_full_disk_loses_nothing(tmp_path, suffix):
+    resource = pytest.importorskip("resource")
+    path, limits = tmp_path / f"a.{suffix}", resource.getrlimit(resource.RLIMIT_FSIZE)
+    formats.write(problems.ising_grid(2), path)
+    old = path.read_bytes()
+    resource.setrlimit(resource.RLIMIT_FSIZE, (2000, limits[1]))  # a write past this fails, as on a full disk
+    try:
+        with pytest.raises(InputError, match=f"a.{suffix}: cannot write it"):
+            formats.write(problems.ising_grid(20), path)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert (path.read_bytes(), list(tmp_path.iterdir())) == (old, [path])
 
 
 @pytest.mark.parametrize(
