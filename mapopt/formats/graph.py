@@ -6,12 +6,14 @@ import numpy as np
 
 from mapopt.arrays import Array, Ints, ints, lengths, spans
 from mapopt.errors import MAX_ENTRIES, MAX_MAGNITUDE, MAX_VARIABLES, InputError
+from mapopt.formats import graph_markup
 from mapopt.formats.named import Files, single
 from mapopt.formats.scanner import NUMBER, roles
 from mapopt.formats.tokens import Tokens, spell
 from mapopt.model.numbers import EXACT
 from mapopt.problems import Clique, IndependentSet
 from mapopt.problems.graphs import Graph
+from mapopt.problems.vertex_covers import VertexCover
 
 _DIMACS_COMMENT = b"cC"
 _ROLES = roles(blanks=b';"', comments=b"#%", line_comments=_DIMACS_COMMENT)
@@ -149,6 +151,8 @@ def _pairs(tokens: Tokens) -> Graph:
 
 
 def read(data: bytes, layouts: list[str]) -> Graph:
+    if markup := graph_markup.layout_of(data):
+        return graph_markup.LAYOUTS[markup](data)
     tokens = Tokens(data, _ROLES)
     tokens.skip_titles(["p", "e", "n"])
     if tokens.at == len(tokens) or (tokens.is_word(tokens.at) and tokens.text(tokens.at).lower() != "p"):
@@ -178,9 +182,13 @@ def text(graph: Graph) -> str:
     return "\n".join([*lines, *(f"e {one} {other}" for one, other in (graph.edges + 1).tolist()), ""])
 
 
-def _files(kind: type[IndependentSet | Clique]) -> Files:
+def _files(kind: type[IndependentSet | Clique | VertexCover]) -> Files:
     reader = single(lambda *file: kind(read(*file)))
     return Files(kind, list(LAYOUTS), reader, lambda problem: (text(problem.graph), kind(problem.graph)))
 
 
-FILES = {"independent-set": _files(IndependentSet), "clique": _files(Clique)}
+FILES = {
+    "independent-set": _files(IndependentSet),
+    "clique": _files(Clique),
+    "vertex-cover": _files(VertexCover),
+}
