@@ -83,9 +83,8 @@ class _Saver(Packer):
         if isinstance(value, Model):
             return {"model": self._number(value)}
         if isinstance(value, Variables):
-            return {
-                "variables": [int(value.index[0]) if len(value) else 0, len(value), self.pack(value.names)]
-            }
+            first = int(value.index[0]) if len(value) else 0
+            return {"variables": [first, len(value), self.pack(value.names), self.pack(value.labels)]}
         if isinstance(value, Variable):
             return {"variable": [value.index, self.pack(value.labels)]}
         if isinstance(value, Expression):
@@ -137,10 +136,12 @@ class _Loader(Unpacker):
         if tag == "model":
             return self._models[payload] if payload in self._models else self._model(payload)
         if tag == "variables":
-            (first, count, names), model = self.unpack(payload), self._owners[-1]
+            (first, count, names, labels), model = self.unpack(payload), self._owners[-1]
             require(0 <= first <= model.variable_count - count and len(names) == count, "a set of variables")
             index = np.arange(first, first + count, dtype=np.int32)
-            return Variables(model, index, model.start[first : first + count + 1].copy(), names)
+            start = model.start[first : first + count + 1].copy()
+            require(labels is None or lengths(start) == len(labels), "the labels of a set of variables")
+            return Variables(model, index, start, None).named(names, labels)
         if tag == "variable":
             (index, labels), model = self.unpack(payload), self._owners[-1]
             require(index >= 0 and len(labels) == model.start[index + 1] - model.start[index], "a variable")

@@ -2,7 +2,7 @@
 
 import re
 import tempfile
-from itertools import groupby
+from itertools import groupby, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,6 +16,12 @@ from mapopt.model import Model
 
 MAX_VALUES = 10_000  # of one integer: each value is a label, and a term in each of the integer's rows
 LAST_WORD = {"mps": "ENDATA", "lp": "End"}
+_SHOWN = 200  # characters of a message from HiGHS, which quotes the file
+_COLUMNS = re.compile(r"^COLUMNS\b", re.IGNORECASE | re.MULTILINE)
+_AFTER_NUMBERS = re.compile(r"\n(?!RHS|RANGES)[A-Z]", re.IGNORECASE)
+_NO_NUMBER = re.compile(
+    r"\n[ \t]+(?:[^\s*]\S*+[ \t]++)(?:\S++[ \t]++\S++[ \t]++)?(?![-+.\d]|(?i:inf))(\S++)(?=[ \t\r]*\n)"
+)
 _OPTIONS = {
     "log_to_console": False,
     "small_matrix_value": 1e-12,
@@ -49,24 +55,52 @@ def quiet_highs() -> Any:
     return highs
 
 
-def _parse(data: Bytes, suffix: str) -> Any:
+def _line_with(text: str, names: list[str], repeated: bool = False) -> int | None:
+    """The first line that has all these words, or the second. HiGHS gives no lines of MPS files."""
+    words = set(" ".join(names).split())
+    lines = (
+        at for at, line in enumerate(text.split("\n"), 1) if line[:1] != "*" and words <= {*line.split()}
+    )
+    return next(islice(lines, int(repeated), None), None) if words else None
+
+
+def _check_complete(text: str, suffix: str) -> None:
+    """HiGHS reads a file that is cut short, or an MPS line that lacks its last number, without a word."""
+    if not re.search(rf"^[ \t]*{LAST_WORD[suffix]}\b", text, re.IGNORECASE | re.MULTILINE):
+        raise InputError(f"the file is cut short, or is not in this format: it lacks {LAST_WORD[suffix]}")
+    if suffix == "mps" and (columns := _COLUMNS.search(text)):
+        end = _AFTER_NUMBERS.search(text, columns.end())
+        if odd := _NO_NUMBER.search(text, columns.end(), end.start() + 1 if end else len(text)):
+            raise InputError(
+                f"expected a number after {odd[1][:_SHOWN]!r}", line=text.count("\n", 0, odd.end()) + 1
+            )
+
+
+def _parse(text: str, suffix: str) -> Any:
     import highspy
 
-    # HiGHS reads a file that is cut short without a word.
-    if not re.search(rb"^\s*%b\b" % LAST_WORD[suffix].encode(), data, re.IGNORECASE | re.MULTILINE):
-        raise InputError(f"the file is cut short, or is not in this format: it lacks {LAST_WORD[suffix]}")
+    _check_complete(text, suffix)
     with tempfile.TemporaryDirectory() as folder:
         copy, log = Path(folder, f"model.{suffix}"), Path(folder, "log")
-        copy.write_bytes(data)
+        copy.write_bytes(text.encode())
         highs = quiet_highs()
         highs.setOptionValue("log_file", str(log))
         status = highs.readModel(str(copy))
         highs.setOptionValue("log_file", "")
         report = log.read_text(errors="replace").replace(str(copy), "the file")
     # HiGHS only warns when it leaves a part of the model out.
-    complaints = re.findall(r"^(?:ERROR: *|WARNING: *(?=.*ignored))(.*)", report, re.MULTILINE)
-    if complaints or status == highspy.HighsStatus.kError:
-        raise InputError(f"cannot read it as {suffix.upper()}: {'; '.join(complaints[:2]) or 'bad syntax'}")
+    complaint = re.search(
+        r"^(?:ERROR: *|WARNING: *(?=.*ignored))(.*)(?:\n *--> the file:(\d+))?", report, re.MULTILINE
+    )
+    if complaint or status == highspy.HighsStatus.kError:
+        cause, line = complaint.groups() if complaint else ("bad syntax", None)
+        names = re.findall(r'"([^"]+)"|\((\S+)\)', cause)
+        line = (
+            int(line)
+            if line
+            else _line_with(text, [name or number for name, number in names], "duplicate" in cause)
+        )
+        raise InputError(f"cannot read it as {suffix.upper()}: {cause[:_SHOWN]}", line=line)
     if not highs.getNumCol():
         raise InputError(f"cannot read it as {suffix.upper()}: it has no variables")
     return highs.getModel()
@@ -110,7 +144,8 @@ def _add_quadratic(model: Model, values: _Values, hessian: Any) -> None:
 
 
 def read(data: Bytes, sense: str | None, suffix: str) -> Model:
-    parsed = _parse(data, suffix)
+    text = str(data, errors="backslashreplace")
+    parsed = _parse(text, suffix)
     program = parsed.lp_
     model = Model(sense or ("max" if program.sense_.name == "kMaximize" else "min"))
     values = _add_variables(model, program)

@@ -8,7 +8,7 @@ import dataclasses
 import math
 import pkgutil
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import date, datetime, time
 from decimal import Decimal
 from fractions import Fraction
@@ -112,10 +112,19 @@ class Packer:
         for tag, (kind, payload, _) in _SCALARS.items():
             if isinstance(value, kind):
                 return {tag: payload(value)}
+        if isinstance(value, Sequence):
+            return self.pack(list(value))
         raise InputError(f"a saved file cannot hold a {type(value).__name__}, such as {value!r:.60}")
 
     def by_name(self, record: Any) -> dict[str, Any]:
-        return {name: self.pack(getattr(record, name)) for name in _fields(type(record)) or ()}
+        """The fields, but for a function that is its field's default: the class will supply that again."""
+        fields = {name: getattr(record, name) for name in _fields(type(record)) or ()}
+        usual = {
+            name
+            for name, value in fields.items()
+            if callable(value) and value is vars(type(record)).get(name)
+        }
+        return {name: self.pack(value) for name, value in fields.items() if name not in usual}
 
     def _array(self, array: Array) -> dict[str, Any]:
         dtype = array.dtype.newbyteorder("<").str

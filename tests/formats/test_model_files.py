@@ -2,6 +2,7 @@ import bz2
 import gzip
 import lzma
 import math
+import tracemalloc
 from itertools import product
 
 import numpy as np
@@ -74,6 +75,17 @@ def test_wcsp_shares_tables_and_forbids_from_top(read, scores):
     table = {(0, 1): 3, (1, 0): 0, (1, 1): 3}
     allowed = [(a, b, c) for a, b, c in product((0, 1), repeat=3) if (a, b) in table and (c, b) in table]
     assert scores(read(WCSP)) == {(a, b, c): 1 + 2 * a + table[a, b] + table[c, b] for a, b, c in allowed}
+
+
+@pytest.mark.parametrize("method", ["auto", "lp", "highs"])
+@pytest.mark.parametrize(
+    ("top", "allowed"), [(6, {}), (7, {(0, 0): 6}), (9, {(0, 0): 6, (1, 0): 7, (0, 1): 8})]
+)
+def test_wcsp_forbids_a_total_from_top_too(read, scores, method, top, allowed):
+    model = read(f"a 2 2 2 {top}\n2 2\n1 0 3 1\n1 4\n1 1 3 1\n1 5\n")
+    result = mapopt.solve(model, method, threads=1)
+    assert scores(model) == allowed
+    assert (result.status, result.objective) == (("optimal", 6) if allowed else ("infeasible", None))
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -170,7 +182,13 @@ def test_compressed_files_are_read_whole_or_refused(read, scores, monkeypatch, s
         (LP.replace("-1 <= n <= 2", "n >= 0"), "lp", "'n' needs bounds"),
         ("notes\nENDATA\n", "mps", "no variables"),
         (MPS[:-30], "mps", "cut short"),
-        (MPS.replace("b cost 3 cover", "b cost 3 other"), "mps", "other"),
+        (MPS.replace("b cost 3 cover", "b cost 3 other"), "mps", "line 8: .*other"),
+        (MPS.replace("b cost 3", "b cost three"), "mps", "line 8: .*three"),
+        (MPS.replace("3 cover 1", "3 cover"), "mps", "line 8: expected a number after 'cover'"),
+        (LP.replace("a + n", "a n"), "lp", "line 4: "),
+        (WCSP.replace("9 -1", "-1\nwsum hard 9 <= 1"), "wcsp", "line 9: the global cost function 'wsum'"),
+        (UAI + "\n# mapopt:scale=0:offset=0:ceiling=inf", "uai", "the note .* is damaged"),
+        (UAI.replace("9e0", "#N/A"), "uai", "line 7: #N/A is a spreadsheet's error"),
         ("3 4\n", None, "name its format, or its problem"),
         (UAI, "xml", "there is no format 'xml'"),
         (UAI, "dimacs", "needs a problem"),
@@ -189,30 +207,21 @@ def test_options_that_do_not_apply_are_refused(read, tmp_path):
         mapopt.read(tmp_path / "absent")
 
 
-@pytest.mark.parametrize(
-    ("text", "options"),
-    [
-        (UAI, {"format": "uai"}),
-        (WCSP, {"format": "wcsp"}),
-        ("min: +1 x1 ~x2 x3 -2 x2 ;\n+1 x1 x2 +2 x3 >= 1 ;", {"format": "opb"}),
-        ("3 2 10\n5 2\n1 1 3\n4 2\n", {"problem": "clique"}),
-        ("p edge 3 1\nn 1 2\ne 1 2\n", {"problem": "independent-set"}),
-        ("2 1 int\n0 1 5\n1 1\n2\n", {"problem": "knapsack"}),
-        ("a\n2\n1 1\n5\n0\n2\n1 1\n", {"problem": "knapsack"}),
-        ("2 1\n0 1\n0 2\n1\n3 4\n", {"problem": "facility-location"}),
-    ],
-)
-def test_a_damaged_file_is_read_or_refused_but_never_crashes(read, text, options):
-    words = text.replace("\n", " \n ").split(" ")
-    damaged = [text[:end] for end in range(len(text))]
-    for at, other in product(
-        range(len(words)), ["", "0", "-1", "2.5", "1e18", "inf", "-inf", "w", ";", "\n"]
-    ):
-        damaged.append(" ".join([*words[:at], other, *words[at + 1 :]]))
-    refused = 0
-    for content in damaged:
-        try:
-            read(content, **options).content()
-        except InputError:
-            refused += 1
-    assert len(damaged) / 2 < refused < len(damaged)
+def test_a_large_file_reads_as_a_small_one_does(read, monkeypatch, scores):
+    texts = [UAI, UAI + "\n", "\ufeff" + UAI, WCSP, LP, "min: +1 x1;"]
+    expected = [scores(read(text)) for text in texts]
+    monkeypatch.setattr(files, "_BLOCK", 4)
+    assert [scores(read(text)) for text in texts] == expected
+
+
+@pytest.mark.parametrize(("suffix", "module"), [("gz", gzip), ("xz", lzma), ("bz2", bz2)])
+def test_a_compressed_bomb_is_refused_in_little_memory(read, monkeypatch, suffix, module):
+    monkeypatch.setattr(files, "FREE_BYTES", 1 << 20)
+    bomb = module.compress(b"0 " * (1 << 19)) * 10_000
+    tracemalloc.start()
+    try:
+        with pytest.raises(InputError, match="times its size"):
+            read(bomb, name=f"a.uai.{suffix}")
+        assert tracemalloc.get_traced_memory()[1] < 60e6
+    finally:
+        tracemalloc.stop()

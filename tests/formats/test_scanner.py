@@ -25,6 +25,24 @@ def test_what_is_not_a_number_is_one_word(word):
     assert tokens.text(1) == word
 
 
+@pytest.mark.parametrize("step", [5, 64, 1 << 22])
+def test_runs_of_a_number_end_where_it_changes(monkeypatch, step):
+    monkeypatch.setattr(scanner, "_BYTES_PER_CALL", step)
+    random = np.random.default_rng(step)
+    spellings = ["1", "11", "1.0", "1.00", "1.0000001", "1.00000011", "5e-10", "5e-1", "-0.000000", "1" * 19]
+    words = random.choice(spellings, 1000).repeat(random.integers(1, 12, 1000)).tolist()
+    gaps = random.choice([" "] * 30 + ["\n", "\t", "  ", ";"], len(words))
+    text = "".join(word + gap for word, gap in zip(words, gaps, strict=True)) + "\n" * 30_000
+    tokens = Tokens(text.encode())
+    assert (tokens.value.tolist(), len(tokens.line_token)) == (list(map(float, words)), text.count("\n") + 1)
+
+
+def test_a_spreadsheets_error_is_no_comment(read):
+    assert len(read("# with #N/A dropped\n#NAMES\n5 6\n6 7\n", "clique").x) == 3
+    with pytest.raises(InputError, match="line 2: #DIV/0! is a spreadsheet's error"):
+        read("5 6\n#DIV/0! 7\n6 7\n", "clique")
+
+
 def test_lines_are_counted_across_calls_of_the_kernel(monkeypatch):
     monkeypatch.setattr(scanner, "_BYTES_PER_CALL", 3)
     tokens = Tokens(b"10 20\r\n\r\n# 5, 6\n30;\t40 % 7\r50\n")

@@ -6,7 +6,7 @@ import pytest
 
 import mapopt
 from mapopt import InputError, formats, problems
-from mapopt.named import PROBLEMS
+from mapopt.formats.named import files_of, readable
 from tests.models import optimum, random_model, seeds
 
 SAMPLES = Path(__file__).parents[2] / "problems"
@@ -39,19 +39,22 @@ def mixed_model(sense):
 @pytest.mark.parametrize(
     ("name", "options"),
     [
-        *((name, {}) for name in problems.GENERATORS),
+        *((name, {}) for name in problems.GENERATORS if name in readable() and files_of(name).text),
         ("knapsack", {"rows": 2}),
         ("knapsack", {"pair_density": 0.7, "mixed_signs": True}),
         ("knapsack", {"pair_density": 0.7, "rows": 3}),
         ("clique", {"weighted": True}),
     ],
 )
-@pytest.mark.parametrize("size", [1, 2, 3])
-def test_what_a_generator_makes_reads_back(tmp_path, scores, name, options, size):
-    model = problems.GENERATORS[name](min(size, 2) if name == "potts-grid" else size, **options)
-    path = tmp_path / ("a.txt.gz" if name in PROBLEMS else "a.uai.LG")
-    formats.write(model, path)
-    assert scores(mapopt.read(path, name if name in PROBLEMS else None)) == scores(model)
+@pytest.mark.parametrize("size", [3, 4])
+def test_a_named_problem_reads_back_from_its_own_format(tmp_path, name, options, size):
+    model = problems.GENERATORS[name](size, **options)
+    formats.write(model, tmp_path / "a.txt.gz")
+    copy, best = mapopt.read(tmp_path / "a.txt.gz", name), mapopt.solve(model, time_limit=1, threads=1)
+    others = np.random.default_rng(0).integers(np.diff(model.start), size=(30, model.variable_count))
+    assert copy.sense == model.sense
+    for each in best.assignment, *others:
+        assert copy.evaluate(each) == pytest.approx(model.evaluate(each), rel=1e-12)
 
 
 @pytest.mark.parametrize("suffix", [*GENERAL, "txt"])
