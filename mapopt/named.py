@@ -13,6 +13,7 @@ PROBLEMS = {
     "facility-location": Named("Open facilities, and serve each customer from one.", "facility"),
     "independent-set": Named("Find the heaviest set of nodes with no edge among them.", "graph"),
     "clique": Named("Find the heaviest set of nodes that are all joined.", "graph"),
+    "vertex-cover": Named("Find the lightest set of nodes that touches every edge.", "graph"),
     "p-median": Named("Open p facilities, as near as possible to the customers.", "medians"),
     "capacitated-facility-location": Named("Serve each customer from one facility with room.", "capacitated"),
     "generalized-assignment": Named("Give each job to an agent, within capacities.", "assignments"),

@@ -20,6 +20,14 @@ from mapopt.run import Run
 CERTIFIED = "mplp", "lp", "pursuit"
 
 
+class UncertifiedError(InputError):
+    """The solve finished, with this ``result``, but its certificate could not be written."""
+
+    def __init__(self, error: InputError, result: Result) -> None:
+        super().__init__(error.cause, error.path, error.line)
+        self.result = result
+
+
 class Witness(Goal):
     """A goal that keeps the state behind its best bound, which a later relaxation may never regain."""
 
@@ -54,7 +62,10 @@ def solve_certified(run: Run, method: str, path: str | PathLike[str]) -> Result:
     except KeyboardInterrupt:
         run.stop("interrupted")
     result = run.result(method)
-    return _as_proved(result, run, write(run, goal.state if goal else None, path))
+    try:
+        return _as_proved(result, run, write(run, goal.state if goal else None, path))
+    except InputError as error:
+        raise UncertifiedError(error, result) from None
 
 
 def _relax(goal: Witness, method: str) -> None:

@@ -13,10 +13,11 @@ from mapopt.cli.comparing import compare
 from mapopt.cli.generating import generate
 from mapopt.cli.marginalising import marginals
 from mapopt.cli.solving import add_solving_commands
-from mapopt.cli.terminal import announcing_compilation, plain
+from mapopt.cli.terminal import announcing_compilation
 from mapopt.cli.verifying import verify
 from mapopt.errors import InputError
 from mapopt.named import PROBLEMS
+from mapopt.text import plain
 
 
 def _print_version(wanted: bool) -> None:

@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 import mapopt
-from mapopt.cli.commands import Format, Index, Sense
+from mapopt.cli.commands import Evidence, Format, Index, Sense
+from mapopt.cli.problems import load_one
 from mapopt.cli.terminal import announcing_compilation
 
 NOT_PROVED = 1
@@ -16,14 +17,14 @@ def verify(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="The file that was solved.")],
     certificate: Annotated[Path, typer.Argument(metavar="CERTIFICATE", help="A file from --certificate.")],
     problem: Annotated[str | None, typer.Option(metavar="P", help="The problem that the file holds.")] = None,
-    evidence: Annotated[Path | None, typer.Option(metavar="FILE", help="A UAI evidence file.")] = None,
+    evidence: Evidence = None,
     index: Index = None,
     sense: Sense = None,
     format: Format = None,
 ) -> None:
     """Check a certificate of a bound, in exact arithmetic."""
     with announcing_compilation():
-        read = mapopt.read(model, problem, index=index, evidence=evidence, format=format, sense=sense)
+        read = load_one(model, problem, index=index, evidence=evidence, format=format, sense=sense)
     verdict = mapopt.verify(read, certificate)
     print(verdict.message)
     if not verdict:

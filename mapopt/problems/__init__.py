@@ -22,6 +22,7 @@ from mapopt.problems.knapsacks import Knapsack, knapsack, random_knapsack
 from mapopt.problems.medians import PMedian, p_median, random_p_median
 from mapopt.problems.portfolios import Portfolio, portfolio, random_portfolio
 from mapopt.problems.resources import ResourceAllocation, random_resource_allocation, resource_allocation
+from mapopt.problems.vertex_covers import VertexCover, vertex_cover
 from mapopt.problems.wind_farms import Turbine, WindFarm, random_wind_farm, wind_farm, wind_rose
 
 # Each takes a size, then keywords with defaults, among them ``seed``.
@@ -55,6 +56,7 @@ __all__ = [
     "ResourceAllocation",
     "Stereo",
     "Turbine",
+    "VertexCover",
     "WindFarm",
     "capacitated_facility_location",
     "clique",
@@ -81,6 +83,7 @@ __all__ = [
     "resource_allocation",
     "spin_glass",
     "stereo",
+    "vertex_cover",
     "wind_farm",
     "wind_rose",
 ]
