@@ -9,7 +9,10 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from mapopt.certificate.checker import verify as verify
     from mapopt.errors import InputError as InputError
+    from mapopt.formats import load as load
     from mapopt.formats import read as read
+    from mapopt.formats import save as save
+    from mapopt.formats import write as write
     from mapopt.inference.marginalising import marginals as marginals
     from mapopt.inference.result import Marginals as Marginals
     from mapopt.model import Model as Model
@@ -29,7 +32,10 @@ _HOMES = {
     "marginals": "inference.marginalising",
     "Model": "model",
     "Result": "model",
+    "load": "formats",
     "read": "formats",
+    "save": "formats",
+    "write": "formats",
     "relax": "workbench",
     "Relaxation": "workbench",
     "plot_bounds": "plot",
@@ -37,20 +43,7 @@ _HOMES = {
     "solve": "solver",
     "verify": "certificate.checker",
 }
-__all__ = [
-    "InputError",
-    "Marginals",
-    "Model",
-    "Relaxation",
-    "Result",
-    "marginals",
-    "plot_bounds",
-    "read",
-    "relax",
-    "sensitivity",
-    "solve",
-    "verify",
-]
+__all__ = sorted(_HOMES)
 
 
 def __getattr__(name: str) -> Any:

@@ -10,6 +10,7 @@ import typer
 from mapopt import __version__
 from mapopt.cli.commands import INTERRUPTED, REFUSED, new_app
 from mapopt.cli.comparing import compare
+from mapopt.cli.converting import convert
 from mapopt.cli.generating import generate
 from mapopt.cli.marginalising import marginals
 from mapopt.cli.solving import add_solving_commands
@@ -49,6 +50,7 @@ def _app() -> typer.Typer:
     add_solving_commands(app, {name: problem.summary for name, problem in PROBLEMS.items()})
     app.command()(marginals)
     app.command()(compare)
+    app.command()(convert)
     app.command()(verify)
     app.command(add_help_option=False, context_settings={"ignore_unknown_options": True})(generate)
     app.command("compile")(_compile)
