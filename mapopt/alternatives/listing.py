@@ -1,9 +1,11 @@
 """List every solution that beats the k-th best so far. Two exact strategies take turns at one pool.
 
-One is branch and bound on the dual, with the k-th cost as its cutoff, so that it visits each such solution.
-It does without presolve, which keeps only one optimum. The other is Lawler's partition (1972): what is left
-of a cell without its best solution falls into cells "the same up to this variable, and different in it".
-Only each cell's best is wanted, so all of ``auto`` serves, and reduced costs show most cells to be empty.
+One is branch and bound on the dual, plain or tightened, with the k-th cost as its cutoff, so that it visits
+each such solution. It does without presolve, which keeps only one optimum.
+
+The other is Lawler's partition (1972): what is left of a cell without its best solution falls into cells
+"the same up to this variable, and different in it". Only each cell's best is wanted, so all of ``auto``
+serves, and reduced costs show most cells to be empty.
 """
 
 import heapq
@@ -13,95 +15,109 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from mapopt.alternatives.guessing import Combining, change_costs, try_changes
 from mapopt.alternatives.pool import Pool
-from mapopt.arrays import Ints, Mask, ints, lengths, reduce_lists
-from mapopt.auto.bounding import ROOT_BLUR, Bounding
+from mapopt.arrays import Ints, Mask, ints, lengths, reduce_lists, spans
+from mapopt.auto.bounding import MAX_TIGHTENED, ROOT_BLUR, WORTH_A_TREE, Bounding
 from mapopt.auto.reducing import solving
 from mapopt.auto.schedule import MILLISECOND, Schedule
+from mapopt.auto.team import Team
 from mapopt.dual.ascent import Ascent
 from mapopt.factors.graph import Graph, Reduction
 from mapopt.factors.lowering import lower
 from mapopt.factors.restriction import restrict
 from mapopt.goal import Goal
 from mapopt.primal.incumbents import Incumbents
+from mapopt.primal.warm import labels_at
+from mapopt.search.tree import DualSearch
+from mapopt.tighten.pursuit import Pursuit
 
-NEIGHBOURS = 4, 20  # to try for a first cutoff: for each place, and besides
 CELL_WORK = MILLISECOND, 20  # of making a cell's graph: fixed, and for each label
+PARTITION_SHARE = 0.5  # it is seldom the first to finish, but then often by far
+TIGHTENED_SHARE = 3.0  # once cuts have closed much of the gap, the plain tree has little chance
 HEAD_START = 20 * MILLISECOND  # of the tree, which ends most small searches before a cell would be solved
 
 
 class Listing(Goal):
     """A goal that passes on every solution within its cutoff, and leaves the cutoff to the pool."""
 
-    def __init__(self, pool: Pool, graph: Graph, pass_on: Callable[[Ints], object]) -> None:
-        super().__init__(pool.run, graph)
-        self._pool, self._pass_on = pool, pass_on
-        self._outer_cost = lambda: pool.cost
+    def __init__(self, pool: Pool, goal: Goal) -> None:
+        vars(self).update(vars(goal))
+        self._pool, self.own_cost = pool, math.inf
+        self._settle_if_trivial()
+
+    @staticmethod
+    def filling(pool: Pool, lowered: Reduction) -> "Listing":
+        goal = Goal(pool.run, lowered.graph)
+        goal._outer_cost, goal._pass_bound, goal.bound = lambda: pool.cost, pool.settle, pool.bound
+        goal._pass_solution = lambda labels, cost: pool.offer(lowered.expand(labels))
+        return Listing(pool, goal)
 
     def within(self, reduction: Reduction) -> Goal:
-        goal = Listing(self._pool, reduction.graph, lambda labels: self.offer(reduction.expand(labels)))
-        goal._outer_cost = lambda: self.cost
-        return goal._settle_if_trivial()
+        return Listing(self._pool, self.cell(reduction))
 
     def cell(self, reduction: Reduction) -> Goal:
         """An ordinary goal, for the best of some solutions."""
         return super().within(reduction)
 
     def offer(self, labels: Ints) -> bool:
-        if wanted := self.graph.cost(labels) < self._pool.cost + self.noise:
-            self._pass_on(labels)
+        if wanted := (cost := self.graph.cost(labels)) < self._pool.cost + self.noise:
+            self._pass_solution(labels, cost)
         return wanted
 
 
 def list_best(pool: Pool, proved: bool) -> None:
     """Fill a pool that has the best solution, or if not ``proved``, the best so far."""
-    if pool.run.stopped():
+    if proved and not pool.likeness.counted.any():
+        pool.settle(math.inf)
+    if pool.complete or pool.run.stopped():
         return
-    graph, expand = _lowered(pool)
-    goal, nodes = Listing(pool, graph, lambda labels: pool.offer(expand(labels))), graph.nodes
-    goal._pass_bound = pool.settle
-    goal.raise_bound(pool.bound if pool.likeness.counted.any() or not proved else math.inf)
-    if goal.solved:
-        return
-    best = ints(nodes.start[:-1] + np.minimum(pool.ranked[0].assignment, nodes.sizes - 1))
-    start = pool.run.content.start[nodes.owner] - nodes.start[nodes.owner]
-    kind = pool.likeness.kind[start + np.arange(len(nodes.cost))]
+    goal = Listing.filling(pool, _lowered(pool))
+    graph, nodes = goal.graph, goal.graph.nodes
+    best = labels_at(graph, pool.ranked[0].assignment)
+    kind = pool.likeness.kind[spans(pool.run.content.start[:-1], nodes.sizes)]
+    changes = ints(np.flatnonzero(kind != kind[best][nodes.owner]))
+    try_changes(goal, pool, best, changes, change_costs(graph, best))
+    combining = Combining(goal, pool)
+    combining.catch_up(0.0)
     root = Ascent(goal)
     root.anneal(root.hot, of_gap=ROOT_BLUR)
-    _try_neighbours(goal, root, best, kind, pool)
+    try_changes(goal, pool, best, changes, root.dual.reduced)
     schedule = Schedule(goal)
     schedule.add(_searching(goal))
+    if graph.size < MAX_TIGHTENED:
+        schedule.add(_tightening(schedule, root), delay=HEAD_START)
     if proved:
-        schedule.add(_partitioning(goal, root, best, kind), delay=HEAD_START)
+        schedule.add(_partitioning(goal, root, best, kind), delay=HEAD_START, share=PARTITION_SHARE)
     for _ in schedule.run():
-        pass
+        combining.catch_up(schedule.work)
 
 
 def _lowered(pool: Pool) -> Reduction:
-    """The graph with a variable for all that counts: a row that cannot fail keeps those from being folded."""
+    """The graph, in which nothing that counts has been folded into a choice."""
     run = pool.run
     lowered = lower(run.content, run.sign)
-    folded = pool.likeness.counted & (lowered.graph.nodes.sizes < lengths(run.content.start))
-    if not folded.any():
-        return lowered
-    model, labels = run.model.copy(), run.content.start[:-1][folded]
-    model.add_rows([len(labels)], np.zeros(len(labels)), labels, -math.inf, math.inf)
-    return lower(model.content(), run.sign)
+    folded = lowered.graph.nodes.sizes < lengths(run.content.start)
+    return lower(run.content, run.sign, choices=False) if pool.likeness.counted[folded].any() else lowered
 
 
-def _try_neighbours(goal: Goal, root: Ascent, best: Ints, kind: Ints, pool: Pool) -> None:
-    """Get a first cutoff from single changes to the best solution, the most promising first."""
-    owner = goal.graph.nodes.owner
-    changes = np.flatnonzero(kind != kind[best][owner])
-    order = np.argsort(root.dual.reduced[changes], kind="stable")
-    for label in changes[order[: NEIGHBOURS[0] * pool.count + NEIGHBOURS[1]]]:
-        if goal.finished():
-            break
-        labels = best.copy()
-        labels[owner[label]] = label
-        goal.offer(labels)
-    if goal.cost < math.inf:
-        root.anneal(root.temperature or root.hot, of_gap=ROOT_BLUR)
+def _tightening(schedule: Schedule, root: Ascent) -> Iterator[float]:
+    """Search on a tightened dual, as soon as more cuts gain little. Cuts never reach the cutoff."""
+    goal, pursuit, plain = root.goal, Pursuit(root), root.best
+    while not pursuit.stalled:
+        stalls = pursuit.stalls
+        while pursuit.stalls == stalls and not root.finished():
+            pursuit.tighten()
+            yield pursuit.round_work
+            yield from root.metered(pursuit.ascending())
+        if goal.cost - root.best > WORTH_A_TREE * (goal.cost - plain):
+            if pursuit.stalls > 2:
+                return
+            continue
+        schedule.current.share = TIGHTENED_SHARE
+        team, allowed = Team(goal, DualSearch(root)), root.work * 2.0**pursuit.stalls
+        while team.members and (team.work < allowed or pursuit.stalled):
+            yield team.advance(max(schedule.slice, 3 * root.dual.work))
 
 
 def _searching(goal: Goal, core: bool = False) -> Iterator[float]:

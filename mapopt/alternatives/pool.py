@@ -1,6 +1,8 @@
 """The best distinct solutions so far, each checked against the user's model."""
 
 import bisect
+import heapq
+import itertools
 import math
 from typing import NamedTuple
 
@@ -11,6 +13,7 @@ from mapopt.run import Run
 
 class Found(NamedTuple):
     cost: float
+    number: int  # in the order of arrival, which settles ties
     objective: float
     assignment: Ints
     key: bytes
@@ -23,6 +26,8 @@ class Pool:
         self.run, self.likeness, self.count = run, likeness, count
         self.bound = -math.inf
         self.ranked: list[Found] = []
+        self.newcomers: list[Found] = []  # a heap, for whoever wants to take them up
+        self._numbers = itertools.count()
         self._by_key: dict[bytes, Found] = {}
         self._constants = (-run.content.constants()).tolist()
         self._ceiling = run.model.ceiling + math.fsum(self._constants)
@@ -54,6 +59,7 @@ class Pool:
             return
         if rival or len(self) == self.count:
             leaving = self._by_key.pop((rival or self.ranked[-1]).key)
-            self.ranked = [found for found in self.ranked if found is not leaving]
-        self._by_key[key] = Found(cost, objective, assignment, key)
-        bisect.insort(self.ranked, self._by_key[key], key=lambda found: found.cost)
+            del self.ranked[bisect.bisect_left(self.ranked, leaving[:2], key=lambda found: found[:2])]
+        found = self._by_key[key] = Found(cost, next(self._numbers), objective, assignment, key)
+        bisect.insort(self.ranked, found)
+        heapq.heappush(self.newcomers, found)

@@ -131,7 +131,7 @@ class Names:
         found: Any = self._named(name.strip())
         if found is None:
             title, *keys = re.split(r"\]?\[", name.strip().removesuffix("]")) if "[" in name else [name]
-            found = reduce(_item, (key.strip("\"'") for key in keys), self._word(title.strip(), bool(keys)))
+            found = reduce(_item, (key.strip("\"'") for key in keys), self.word(title.strip(), bool(keys)))
         return _single(found), label.strip() if equals else None
 
     def _named(self, word: str) -> Variable | None:
@@ -142,7 +142,7 @@ class Names:
                 return family[key]
         return None
 
-    def _word(self, word: str, collection: bool) -> Variable | Variables:
+    def word(self, word: str, collection: bool) -> Variable | Variables:
         """A variable, or where a ``collection`` will do, the family of that name."""
         if collection and word in self.families:
             return self.families[word]
@@ -185,7 +185,7 @@ class Names:
     def _lookup(self, node: ast.expr, collection: bool) -> Any:
         match node:
             case ast.Name(id=word) | ast.Constant(value=str() as word):
-                return self._word(word, collection)
+                return self.word(word, collection)
             case ast.Subscript(value=holder, slice=key):
                 word = str(key.value) if isinstance(key, ast.Constant) else ast.unparse(key)
                 return _item(self._lookup(holder, collection=True), word)

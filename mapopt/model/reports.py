@@ -92,14 +92,11 @@ class ConstraintUses(Mapping[str, ConstraintUse]):
         return len(self._use)
 
     def shown(self, most: int = MAX_LISTED) -> list[ConstraintUse]:
-        """All if they are so few, and otherwise the last named ones, which include any that a user added."""
-        named = list(self._names.model.constraint_names.values())
-        return [
-            *map(
-                self._at,
-                range(len(self)) if len(self) <= most else named[len(named) - min(most, len(named)) :],
-            )
-        ]
+        """All if so few, or else named ones: the first are a problem's own, and the last a user's."""
+        rows = list(range(len(self)) if len(self) <= most else self._names.model.constraint_names.values())
+        if len(rows) > most:
+            del rows[most - most // 3 : len(rows) - most // 3]
+        return [*map(self._at, rows)]
 
     def __repr__(self) -> str:
         shown = self.shown()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import csv
-import math
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib import import_module
@@ -14,7 +13,8 @@ import numpy as np
 
 from mapopt.arrays import Floats, Ints
 from mapopt.model.model import Model
-from mapopt.model.reports import MAX_LISTED, Conflict, ConstraintUses, Sensitivity
+from mapopt.model.reports import MAX_LISTED, Conflict, ConstraintUse, ConstraintUses, Sensitivity
+from mapopt.model.summary import as_html, as_text
 
 Status = Literal["optimal", "feasible", "infeasible", "unknown"]
 StopReason = Literal["proved", "gap", "stalled", "time_limit", "interrupted", "callback"]
@@ -76,6 +76,9 @@ class Result:
     alternatives: tuple[Result, ...] = field(default=(), repr=False)
     place: int = field(default=0, repr=False)  # among the alternatives
     time_limit: float | None = field(default=None, repr=False)
+    # What the summary and the JSON also report, where the command line is asked to:
+    all_constraints: bool = field(default=False, repr=False)
+    sensitivities: tuple[Sensitivity, ...] = field(default=(), repr=False)
 
     @property
     def gap(self) -> float | None:
@@ -103,32 +106,43 @@ class Result:
         """The true gain from adding ``change`` to a constraint's limit, by ``solve`` with these options."""
         return import_module("mapopt.whatif.sensitivity").sensitivity(self, constraint, change, **options)
 
-    def to_dict(self, all_constraints: bool = False) -> dict[str, Any]:
-        """The result as JSON's types: what ``--json`` prints.
-
-        A large model gets only some of its constraints, and no multipliers, unless ``all_constraints``.
-        """
+    def to_dict(self) -> dict[str, Any]:
+        """The result as JSON's types: what ``--json`` prints."""
         names = "sense method stop_reason seconds compile_seconds highs_seconds"
         report = self._answer() | {name: getattr(self, name) for name in names.split()}
         report["solution"] = report.pop("solution")
         if self.alternatives:
             report["alternatives"] = [alternative._answer() for alternative in self.alternatives]
-        if uses := self.reported_constraints(math.inf if all_constraints else MAX_LISTED):
-            report["constraints"] = uses
+        uses, priced = self.reported_constraints(MAX_LISTED)
+        if uses:
+            report["constraints"] = [use.to_dict(priced) for use in uses]
+        if self.sensitivities:
+            report["sensitivities"] = [each.to_dict() for each in self.sensitivities]
         if self.conflict:
             report["conflict"] = self.conflict.to_dict()
         return report
+
+    def plot(self, path: str | PathLike[str] | None = None) -> Any:
+        """Draw the solution, if its problem has a picture, beside the convergence. Returns the axes."""
+        return import_module("mapopt.plot").plot_result(self, path)
+
+    def __str__(self) -> str:
+        return as_text(self)
+
+    def _repr_html_(self) -> str:
+        return as_html(self)
 
     def _answer(self) -> dict[str, Any]:
         numbers = {name: getattr(self, name) for name in ("status", "objective", "bound", "gap")}
         return numbers | {"solution": _plain(self.solution)}
 
-    def reported_constraints(self, most: float) -> list[dict[str, Any]]:
-        """So many constraints at most, with multipliers where those are cheap or all are asked for."""
+    def reported_constraints(self, most: int) -> tuple[list[ConstraintUse], bool]:
+        """Those to show, and whether with multipliers. Unless all are asked for, so many, and where cheap."""
         if not (self.model and self.model.constraint_count and isinstance(self.constraints, ConstraintUses)):
-            return []
-        priced = most == math.inf or (self.constraints.cheap and self.stop_reason != "interrupted")
-        return [use.to_dict(priced) for use in self.constraints.shown(int(min(most, len(self.constraints))))]
+            return [], False
+        if self.all_constraints:
+            return self.constraints.shown(len(self.constraints)), True
+        return self.constraints.shown(most), self.constraints.cheap and self.stop_reason != "interrupted"
 
 
 def _plain(value: Any) -> Any:

@@ -65,13 +65,17 @@ class Factors(NamedTuple):
 
     def entries(self, assignment: Ints, sizes: Array) -> Floats:
         """Each factor's entry at the assignment."""
+        return self.values[self.places(assignment, sizes)]
+
+    def places(self, assignment: Ints, sizes: Array) -> Offsets:
+        """Where those entries are in ``values``."""
         arity = lengths(self.start)
         entry = np.zeros(len(arity), np.int64)
         for position in range(arity.max(initial=0)):
             reaching = np.flatnonzero(arity > position)
             variable = self.scope[self.start[reaching] + position]
             entry[reaching] = entry[reaching] * sizes[variable] + assignment[variable]
-        return self.values[self.offset + entry]
+        return self.offset + entry
 
 
 class Groups(NamedTuple):

@@ -8,6 +8,7 @@ import numpy as np
 
 from mapopt.arrays import Array, Ints, ints, lengths
 from mapopt.errors import MAX_LABELS, InputError
+from mapopt.factors.graph import Graph
 from mapopt.goal import Goal
 from mapopt.model import Model, Result
 from mapopt.model.numbers import indices
@@ -56,13 +57,14 @@ def _carry_bound(run: Run, earlier: Result) -> None:
         run.raise_bound(run.sign * (earlier.bound - constant) - margin)  # which rounds up to a step again
 
 
+def labels_at(graph: Graph, assignment: Ints) -> Ints:
+    """An assignment in the graph that its model was lowered to, where a folded variable has one label."""
+    return ints(graph.nodes.start[:-1] + np.minimum(assignment, graph.nodes.sizes - 1))
+
+
 def _resume(goal: Goal, assignment: Ints) -> None:
     """Give the goal this solution, or else one that is repaired from it."""
-    nodes = goal.graph.nodes
-    labels = ints(
-        nodes.start[:-1] + np.minimum(assignment, nodes.sizes - 1)
-    )  # a folded variable has one label
-    goal.offer(labels)
+    goal.offer(labels := labels_at(goal.graph, assignment))
     if goal.labels is None and not goal.finished():
         Incumbents(goal).consider(labels)
 

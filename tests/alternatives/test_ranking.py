@@ -7,7 +7,8 @@ import pytest
 import mapopt
 from mapopt import InputError, Model, problems
 from mapopt.alternatives import listing
-from tests.models import assignments, random_model, seeds
+from mapopt.alternatives.guessing import change_costs
+from tests.models import assignments, random_graph, random_model, seeds, solutions
 
 
 def feasible(model):
@@ -33,8 +34,11 @@ def assert_greedy(model, result, count, distance=1, apart=lambda one, other: (on
 
 @pytest.fixture(params=["tree", "partition"])
 def _each_strategy_alone(request, monkeypatch):
-    idle = {"tree": "_partitioning", "partition": "_searching"}[request.param]
-    monkeypatch.setattr(listing, idle, lambda *arguments: iter(()))
+    """Without the guesses too, which would find most of what a faulty search misses."""
+    for idle in {"tree": ["_partitioning"], "partition": ["_searching", "_tightening"]}[request.param]:
+        monkeypatch.setattr(listing, idle, lambda *arguments: iter(()))
+    monkeypatch.setattr(listing, "try_changes", lambda *arguments: None)
+    monkeypatch.setattr(listing.Combining, "catch_up", lambda *arguments: None)
 
 
 @pytest.mark.usefixtures("_each_strategy_alone")
@@ -79,6 +83,37 @@ def test_alternatives_keep_their_distance(seed, method, distance):
 )
 def test_reductions_that_keep_one_optimum_lose_no_alternative(model):
     assert_greedy(model, mapopt.solve(model, k_best=25), 25)
+
+
+def test_ties_in_a_large_knapsack_are_all_found(monkeypatch):
+    """Its cores are far smaller than the whole, and so are their margins for rounding."""
+    model = problems.random_knapsack(10_000)
+    monkeypatch.setattr(listing, "_partitioning", lambda *arguments: iter(()))
+    alternatives = mapopt.solve(model, k_best=30, threads=1).alternatives
+    assert len({each.assignment.tobytes() for each in alternatives}) == 30
+    assert {model.evaluate(each.assignment) for each in alternatives} == {mapopt.solve(model).objective}
+
+
+def test_the_tightened_tree_lists_what_the_partition_does(monkeypatch):
+    model, lists = problems.ising_grid(6, field=0.1), []
+    monkeypatch.setattr(listing, "_searching", lambda *arguments: iter(()))
+    for idle in "_partitioning", "_tightening":
+        with monkeypatch.context() as patch:
+            patch.setattr(listing, idle, lambda *arguments: iter(()))
+            lists.append(
+                [(each.status, each.objective) for each in mapopt.solve(model, k_best=6).alternatives]
+            )
+    assert lists[0] == lists[1]
+
+
+@pytest.mark.parametrize("seed", seeds(6))
+def test_the_costs_of_single_changes_are_exact(seed):
+    graph = random_graph(seed, ["terms", "pairs", "tables"])
+    labels = min(solutions(graph), key=graph.cost)
+    for label, cost in enumerate(change_costs(graph, labels) if graph.cost(labels) < np.inf else []):
+        changed = np.where(np.arange(len(labels)) == graph.nodes.owner[label], label, labels)
+        if graph.cost(changed) < np.inf:
+            assert cost == pytest.approx(graph.cost(changed) - graph.cost(labels), abs=1e-9)
 
 
 @pytest.mark.parametrize("family", ["open", "served_by"])
