@@ -13,7 +13,7 @@ import mapopt
 from mapopt import InputError, Model, problems
 from mapopt.formats import write
 from mapopt.methods import METHODS
-from tests.models import optimum
+from tests.models import assignments, optimum
 
 EXACT = ["auto", "highs"]
 NO = -math.inf
@@ -117,6 +117,19 @@ def test_a_hard_case_gets_its_right_answer_at_any_scale(case, scale, method):
     assert_right(build(scale), method, scale * best, assignment, scale)
 
 
+@pytest.mark.parametrize("scale", [1.0, 1e-9, 1e15])
+@pytest.mark.parametrize("case", [case for case in CASES if case != "identical items"])
+def test_a_hard_case_gets_its_three_best_at_any_scale(case, scale):
+    model = CASES[case][0](scale)
+    values = [value for value in map(model.evaluate, assignments(model.start)) if value is not None]
+    result = mapopt.solve(model, k_best=3, threads=1)
+    expected = sorted(values, reverse=model.sense == "max")[:3]
+    assert [each.objective for each in result.alternatives] == pytest.approx(
+        expected, rel=1e-12, abs=1e-12 * scale
+    )
+    assert {each.status for each in result.alternatives} == {"optimal"}
+
+
 @pytest.mark.parametrize(("case", "value"), [("overlapping triplets", 6), ("no triangles", 5)])
 def test_pursuit_closes_the_gap_that_the_pairwise_lp_leaves(case, value):
     model = CASES[case][0](1.0)
@@ -133,6 +146,15 @@ def test_a_fractional_bound_rounds_down_to_a_proof(method):
 def test_a_scope_out_of_order_and_an_exponent_are_read(method, tmp_path):
     (tmp_path / "model.uai").write_text("MARKOV 2 2 3 1 2 1 0 6 1 2 9e0 4 5 6")
     assert_right(mapopt.read(tmp_path / "model.uai"), method, math.log(9), [0, 1])
+
+
+@pytest.mark.parametrize("method", ["auto", "exact", "bp"])
+def test_marginals_are_not_the_mode_and_the_total_is_right(method, tmp_path):
+    """Both models are trees, on which BP is exact."""
+    skewed = mapopt.marginals(CASES["mode, not marginals"][0](1.0), method)
+    assert skewed.probabilities[1] == pytest.approx(9 / 14)
+    (tmp_path / "model.uai").write_text("MARKOV 2 2 3 1 2 1 0 6 1 2 9e0 4 5 6")
+    assert mapopt.marginals(mapopt.read(tmp_path / "model.uai"), method).log_z == pytest.approx(math.log(27))
 
 
 @pytest.mark.parametrize("case", ["constant, maximised", "constant, minimised"])
