@@ -13,6 +13,7 @@ from mapopt.methods import METHODS
 from mapopt.model import Model, Result
 from mapopt.model.likeness import Chosen, Likeness
 from mapopt.run import Callback, Run
+from mapopt.watch import watched
 
 EXACT_METHODS = "auto", "highs"  # the others report a relaxation's own value, and so take no earlier bound
 
@@ -71,20 +72,24 @@ def solve(
 
 def _carry_out(method: str, start: Result | ArrayLike | None, run: Run) -> None:
     try:
-        module, name = METHODS[method].split(":")
-        function = getattr(load_module(module), name)
-        if start is None:
-            goal = Goal.of(run)
-        else:
-            goal = load_module("mapopt.primal.warm").warm_goal(run, start, method in EXACT_METHODS)
-            if goal is None:
-                return
-        if run.model.lazy:
-            load_module("mapopt.auto.lazy").solve_lazily(goal, method, function)
-        elif not goal.solved:
-            function(goal)
+        watched(run, partial(_work, method, start, run))
     except KeyboardInterrupt:
         run.stop("interrupted")
+
+
+def _work(method: str, start: Result | ArrayLike | None, run: Run) -> None:
+    module, name = METHODS[method].split(":")
+    function = getattr(load_module(module), name)
+    if start is None:
+        goal = Goal.of(run)
+    else:
+        goal = load_module("mapopt.primal.warm").warm_goal(run, start, method in EXACT_METHODS)
+        if goal is None:
+            return
+    if run.model.lazy:
+        load_module("mapopt.auto.lazy").solve_lazily(goal, method, function)
+    elif not goal.solved:
+        function(goal)
 
 
 def _cores() -> int:
