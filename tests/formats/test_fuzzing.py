@@ -18,7 +18,8 @@ from tests.models import seeds
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "ignore:.*general model")
 
-WORDS = b"0 1 -1 2 3 70 2.5 1e18 1e300 1e-999 1e999 99999999999999999999 inf -inf nan w x1 ~x0 ; : = # , \xff \0".split()
+WORDS = b"0 1 -1 2 3 70 2.5 1e18 1e300 1e-999 1e999 99999999999999999999 inf -inf nan".split()
+WORDS += b"w x1 ~x0 ; : = # , \xff \0".split()
 NODES = [
     None,
     True,

@@ -54,7 +54,8 @@ def test_a_named_problem_reads_back_from_its_own_format(tmp_path, name, options,
     others = np.random.default_rng(0).integers(np.diff(model.start), size=(30, model.variable_count))
     assert copy.sense == model.sense
     for each in best.assignment, *others:
-        assert copy.evaluate(each) == pytest.approx(model.evaluate(each), rel=1e-12)
+        value = model.evaluate(each)
+        assert copy.evaluate(each) == (value and pytest.approx(value, rel=1e-12))
 
 
 @pytest.mark.parametrize("suffix", [*GENERAL, "txt"])
