@@ -14,6 +14,7 @@ from mapopt.arrays import Floats, Ints, Mask, sums
 from mapopt.errors import MAX_LABELS, MAX_MAGNITUDE, InputError, check_size, require
 from mapopt.model import Model, Result
 from mapopt.model.numbers import numbers
+from mapopt.model.storage import Factors, Needs
 from mapopt.problems.sampling import check_range, seeded
 from mapopt.problems.sites import Sites, feature
 from mapopt.problems.solutions import assignment_of, pick
@@ -31,7 +32,8 @@ class FacilityLocation(Model):
     ) -> None:
         super().__init__("min")
         opening = self.opening_costs = numbers(opening_costs, "opening_costs", math.inf)
-        service = self.service_costs = numbers(service_costs, "service_costs", math.inf)
+        service = numbers(service_costs, "service_costs", math.inf)
+        self.service_costs = np.broadcast_to(service, service.shape)  # read-only, since the model shares it
         if opening.ndim != 1 or not len(opening):
             raise InputError(f"opening_costs must list one facility or more, not have shape {opening.shape}")
         if service.ndim != 2 or service.shape[1] != len(opening):
@@ -48,9 +50,10 @@ class FacilityLocation(Model):
         )
         self.treat_alike(self.served_by)  # alternatives differ in what is open
         self.add_factors(self.open.index, np.column_stack([np.zeros(facilities), opening]))
-        self.add_factors(self.served_by.index, service)
+        rows = np.arange(customers + 1)
+        self.adopt(Factors(rows, self.served_by.index, facilities * rows[:-1], service.ravel()))
         choices = np.arange(2 * facilities, self.label_count, dtype=np.int32)
-        self.add_implications(choices, np.tile(self.open.label(1), customers))
+        self.adopt(Needs(choices, np.tile(self.open.label(1), customers)))
 
     def limit(
         self, open: int | None = None, max_open: int | None = None, budget: float | None = None

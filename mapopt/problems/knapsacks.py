@@ -63,7 +63,7 @@ class Knapsack(Model):
             self._add_pairs(pairs)
         used, labels = weights != 0, np.broadcast_to(taken, weights.shape)
         terms = (weights, labels) if used.all() else (weights[used], labels[used])
-        self.add_rows(np.count_nonzero(used, axis=1), *terms, -np.inf, capacity, names=resources)
+        self.add_rows(used.sum(axis=1), *terms, -np.inf, capacity, names=resources)
 
     def _taking(self, items: Array) -> tuple[Array, Array]:
         """The labels under which each of these items is taken, end to end, and how many each has."""
@@ -72,7 +72,7 @@ class Knapsack(Model):
 
     def _add_pairs(self, pairs: Pairs) -> None:
         """Being taken is label 1 of a binary, and otherwise one minus label 0."""
-        first, second, value = (part[pairs.value != 0] for part in pairs)
+        first, second, value = pairs if pairs.value.all() else (part[pairs.value != 0] for part in pairs)
         counted = lengths(self.start) != 2
         label, sign = self.start[:-1] + ~counted, 1.0 - 2 * counted
         if counted.any():

@@ -6,10 +6,12 @@ from os import PathLike
 import numpy as np
 import polars as pl
 
+from mapopt.arrays import Ints
 from mapopt.errors import InputError
 from mapopt.formats import graph_markup
 from mapopt.formats.files import blaming, load, suffix
 from mapopt.problems.graphs import DEFAULT_WEIGHT, Graph
+from mapopt.tables.matching import alike, first_equal
 from mapopt.tables.reading import TableLike, read_table
 from mapopt.tables.table import Names, Table, key, listing
 
@@ -45,6 +47,8 @@ def read_graph(
             raise InputError(f"the weights {weight!r} need a table of nodes")
         names, positions = _mentioned(table, ends)
         notes = table.assumed("each node weighs 1") if weight else []
+        if twins := names.twins():
+            notes.append(f"{twins[0]!r} and {twins[1]!r} are two nodes")
         return Graph(names, np.ones(len(names)), positions, notes=notes)
     listed = read_table(nodes, [*NODES, weight or ""], "the nodes")
     names = listed.row_names(None, NODES, [weight])
@@ -97,11 +101,11 @@ def _without_headings(table: Table) -> Table:
     )
 
 
-def _mentioned(table: Table, ends: Sequence[str]) -> tuple[Names, np.ndarray]:
-    """The nodes in the order in which the edges name them, and the edges as their positions."""
-    one, other = map(table.filled, ends)
-    if one.dtype != other.dtype:
-        one, other = one.cast(pl.String), other.cast(pl.String)
-    cells = pl.concat([one, other])
-    names = Names(cells.unique(maintain_order=True), table.name)
-    return names, np.ascontiguousarray(names.locate(cells).reshape(2, -1).T)
+def _mentioned(table: Table, ends: Sequence[str]) -> tuple[Names, Ints]:
+    """The nodes in the order of the two columns, and the edges as their positions."""
+    cells = alike(*map(table.filled, ends))
+    first = first_equal(cells)
+    fresh = np.flatnonzero(first == np.arange(len(first)))
+    position = np.empty(len(first), np.int32)
+    position[fresh] = np.arange(len(fresh))
+    return Names(cells.gather(fresh), table.name), np.column_stack(np.split(position[first], 2))

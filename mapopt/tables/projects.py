@@ -10,6 +10,7 @@ from mapopt.errors import MAX_LABELS, InputError
 from mapopt.model.numbers import numbers
 from mapopt.problems.knapsacks import NO_PAIRS, Knapsack, Pairs
 from mapopt.problems.solutions import pick
+from mapopt.tables.matching import first_equal
 from mapopt.tables.reading import TableLike, read_table
 from mapopt.tables.table import Names, Table, key, listing
 
@@ -74,6 +75,9 @@ def _add_groups(model: Knapsack, table: Table, heading: str, least: float) -> No
     """A constraint for each word of the column. A row with an empty cell is in no group."""
     cells = table.words(heading)
     words = Names(cells.drop_nulls().unique(maintain_order=True), table.name)
+    if twins := words.twins():
+        cause = f"{twins[1]!r} differs from the group {twins[0]!r} only in letter case"
+        raise table.error(cause, cells.to_list().index(twins[1]))
     members = np.flatnonzero(cells.is_not_null().to_numpy())
     start, order = group(words.locate(cells.drop_nulls()), len(words))
     lower, upper = np.full(len(words), least or -np.inf), np.ones(len(words))
@@ -106,14 +110,18 @@ def _read_pairs(source: TableLike, names: Names) -> tuple[Pairs, Array, Array]:
         cause = f"there is no column {RELATIONS[0]!r}, so every pair would be a synergy"
         raise table.error(f"{cause}; give that heading to one of {listing(table.unused())}, or add it")
     ordered = kind == REQUIRES
-    one, other = np.where(ordered | (first < second), [first, second], [second, first])
+    one, other = (
+        np.where(ordered, first, np.minimum(first, second)),
+        np.where(ordered, second, np.maximum(first, second)),
+    )
     keys = (kind * len(names) + one) * len(names) + other
-    _, kept, position = np.unique(keys, return_index=True, return_inverse=True)
-    if (differing := value[kept][position] != value).any():
+    earliest = first_equal(pl.Series(keys))
+    if (differing := value[earliest] != value).any():
         at = int(differing.argmax())
-        raise table.error(f"this pair has another value in row {table.rows[kept[position[at]]]}", at)
+        raise table.error(f"this pair has another value in row {table.rows[earliest[at]]}", at)
+    kept = np.flatnonzero(earliest == np.arange(len(keys)))
     helping, ends = kept[kind[kept] == SYNERGY], np.column_stack([first, second])
-    rules = (ends[np.sort(kept[kind[kept] == each])] for each in (CONFLICT, REQUIRES))
+    rules = (ends[kept[kind[kept] == each]] for each in (CONFLICT, REQUIRES))
     return Pairs(one[helping], other[helping], value[helping]), next(rules), next(rules)
 
 

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from itertools import islice, zip_longest
@@ -58,7 +59,7 @@ def read_table(source: TableLike, expected: Iterable[str] = (), what: str = "the
 
 def _header(rows: Iterable[Iterable[str | None]], keys: set[str]) -> Header:
     """The first row with the most expected headings, or else the first that is as wide as most rows."""
-    trimmed = [[(cell or "").strip() for cell in row] for row in rows]
+    trimmed = [[_composed(cell or "").strip() for cell in row] for row in rows]
     for row in trimmed:
         while row and not row[-1]:
             row.pop()
@@ -92,10 +93,16 @@ def _table(name: str, headings: Row, columns: list[pl.Series], first: int, mark:
     return table
 
 
+def _composed(text: str) -> str:
+    """What looks the same must match, however an accent or a space was stored."""
+    return unicodedata.normalize("NFC", text).replace("\u00a0", " ")
+
+
 def _blank(column: pl.Series) -> pl.Series:
     if column.dtype != pl.String:
         return column.is_null()
-    return (column.str.strip_chars() == "").fill_null(True)
+    unsure = (column < "!").fill_null(True)  # only a cell that is empty or begins with a space comes before
+    return (column.str.strip_chars() == "").fill_null(True) if unsure.any() else unsure
 
 
 # Text
@@ -103,12 +110,14 @@ def _blank(column: pl.Series) -> pl.Series:
 
 def _from_text(name: str, keys: set[str]) -> Table:
     data = load(name)
-    if b"\r" in data and data.count(b"\n") == 1:  # as old Macs end their lines
-        data = data.replace(b"\r", b"\n")
+    if data.index(b"\n") == len(data) - 1:  # as old Macs end their lines
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     try:
+        data = data if data.isascii() else _composed(data.decode()).encode()
         opening = [line.decode() for line in islice(io.BytesIO(data), OPENING_ROWS)]
-        headers = {each: _header(csv.reader(opening, delimiter=each), keys) for each in SEPARATORS}
-        separator = max(SEPARATORS, key=lambda each: _fitness(headers[each], each, opening))
+        present = [each for each in SEPARATORS if each == "," or each in "".join(opening)]
+        headers = {each: _header(csv.reader(opening, delimiter=each), keys) for each in present}
+        separator = max(present, key=lambda each: _fitness(headers[each], each, opening))
         header = headers[separator]
         if not header.headings:
             raise InputError("the file has no headings", name)
@@ -166,7 +175,7 @@ def _from_workbook(path: str, sheet: str | None, keys: set[str]) -> Table:
         below = headers[name].at + 1
         columns = texts[name].slice(below).get_columns()
         if len(columns[0]):  # as text, a number keeps only nine decimals
-            typed = cells(name, skip_rows=below, schema_sample_rows=None).get_columns()
+            typed = cells(name, skip_rows=below, dtypes="float").get_columns()
             columns = list(map(_exact, columns, typed))
     except (OSError, fastexcel.FastExcelError) as error:
         cause = getattr(error, "strerror", None) or str(error).splitlines()[0]
@@ -187,7 +196,9 @@ def _sheet(headers: dict[str, Header], path: str) -> str:
 
 
 def _exact(text: pl.Series, typed: pl.Series) -> pl.Series:
-    return typed if typed.dtype.is_numeric() and typed.null_count() == text.null_count() else text
+    if typed.dtype.is_numeric() and typed.null_count() == text.null_count():
+        return typed
+    return pl.Series([cell and _composed(cell) for cell in text], dtype=pl.String)
 
 
 # Frames

@@ -148,24 +148,24 @@ def _cost_table(source: TableLike, depots: Names, customers: Names, notes: list[
     table = read_table(source, expected, "the costs")
     if table.find(*DEPOTS) and table.find(*CUSTOMERS):
         return _listed_costs(table, depots, customers, notes)
-    corner, *headings = table.headings or [""]
-    if _matching(headings, customers) > _matching(headings, depots):
-        return _grid(table, corner, depots, customers).T
-    return _grid(table, corner, customers, depots)
+    turned = _matching(table.headings, customers) > _matching(table.headings, depots)
+    return _grid(table, depots, customers).T if turned else _grid(table, customers, depots)
 
 
 def _matching(headings: list[str], names: Names) -> int:
     return len(set(map(key, headings)).intersection(map(key, names.some())))
 
 
-def _grid(table: Table, corner: str, down: Names, across: Names) -> Matrix:
-    """A row for each name ``down`` the first column, and a column for each name ``across``."""
+def _grid(table: Table, down: Names, across: Names) -> Matrix:
+    """A row for each name ``down`` the one further column, and a column for each name ``across``."""
+    columns = np.array([_costs(table, str(name)) for name in across])
+    corner = next((each for each in table.headings if not each or each in table.unused()), "name")
     table.names(corner)
     rows = table.positions(corner, down)
     if len(rows) < len(down):
         raise table.error(f"there is no row for {down[np.setdiff1d(range(len(down)), rows)[0]]!r}")
     grid = np.empty((len(down), len(across)))
-    grid[rows] = np.array([_costs(table, str(name)) for name in across]).T
+    grid[rows] = columns.T
     if strangers := table.unused():
         raise table.error(f"in the headings: {across.unknown(strangers[0])}")
     return grid

@@ -6,7 +6,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
-from functools import cached_property
+from functools import cached_property, lru_cache
 from numbers import Real
 from typing import Any
 
@@ -16,12 +16,15 @@ import polars as pl
 from mapopt.arrays import Array, Floats, Ints, ints
 from mapopt.errors import MAX_MAGNITUDE, InputError
 from mapopt.tables import numerals
+from mapopt.tables.matching import alike, distinct, first_equal
 
 MAX_LISTED = 30  # columns or names in one message
 MAX_SEARCHED = 2000  # names, for one like a heading or a misspelt name
+_WHOLE = re.compile(r"-?[0-9]+(\.0)?")
 _TOTAL = re.compile(r"(grand )?(totals?|totale|totaal|sum|summe|somme|suma|gesamt)\W*", re.IGNORECASE)
 
 
+@lru_cache(1024)
 def key(heading: str) -> str:
     """Headings match whatever their case and spacing: ``Opening cost`` is ``opening_cost``."""
     return re.sub(r"[\s_#-]+", " ", heading).strip().casefold()
@@ -55,17 +58,21 @@ class Names(Sequence[Any]):
 
     def locate(self, cells: pl.Series) -> Ints:
         """The position of each cell among the names, or -1. The number 7 and the text ``7`` are one name."""
-        known = self.cells
-        if known.dtype != cells.dtype:
-            known, cells = known.cast(pl.String), cells.cast(pl.String)
-        places = known.to_frame("name").with_row_index("at")
-        found = cells.to_frame("name").join(places, on="name", how="left", maintain_order="left")["at"]
-        return ints(found.cast(pl.Int32).fill_null(-1).to_numpy(writable=True))
+        found = first_equal(alike(self.cells, cells))[len(self) :]
+        return ints(np.where(found < len(self), found, -1))
+
+    def twins(self) -> list[Any]:
+        """Two of the first names that differ only in letter case, if there are any."""
+        spellings: dict[str, Any] = {}
+        for name in self.some() if self.cells.dtype == pl.String else ():
+            if (earlier := spellings.setdefault(name.casefold(), name)) != name:
+                return [earlier, name]
+        return []
 
     def unknown(self, name: Any) -> str:
         """The complaint about a name that is not among these."""
-        alike = get_close_matches(str(name), self.some(), 1)
-        return f"there is no {name!r} in {self.table}" + (f"; did you mean {alike[0]!r}?" if alike else "")
+        close = get_close_matches(str(name), self.some(), 1)
+        return f"there is no {name!r} in {self.table}" + (f"; did you mean {close[0]!r}?" if close else "")
 
 
 class Table:
@@ -163,9 +170,8 @@ class Table:
     def names(self, heading: str) -> Names:
         """A column in which every row has a name of its own."""
         cells = self.filled(heading)
-        hashes = np.sort(cells.hash().to_numpy())
-        if (hashes[1:] == hashes[:-1]).any() and not (fresh := cells.is_first_distinct()).all():
-            at = int(fresh.to_numpy().argmin())
+        if not distinct(cells):
+            at = int(cells.is_first_distinct().to_numpy().argmin())
             earlier = self.rows[(cells == cells[at]).to_numpy().argmax()]
             raise self.error(f"the name {cells[at]!r} is already in row {earlier}", at)
         return Names(cells, self.name)
@@ -260,10 +266,22 @@ def _words(cells: pl.Series) -> pl.Series:
     text = cells.str.strip_chars()
     blank = text == ""
     text = text.set(blank.fill_null(False), None) if blank.any() else text
-    if len(text) and (text[0] or "0").lstrip("-").isdecimal():  # a workbook would have these as numbers
-        whole = text.cast(pl.Int64, strict=False)
-        return whole if whole.cast(pl.String).eq_missing(text).all() else text
-    return text
+    return _as_whole(text) if len(text) and _WHOLE.fullmatch(text[0] or "0") else text
+
+
+def _as_whole(text: pl.Series) -> pl.Series:
+    """Whole numbers, as a workbook would have them, unless that loses a spelling such as ``007``."""
+    digits, whole = text, text.cast(pl.Int64, strict=False)
+    if whole.null_count() > text.null_count():
+        digits = text.str.strip_suffix(".0")
+        whole = digits.cast(pl.Int64, strict=False)
+    if whole.null_count() > text.null_count():
+        return text
+    values = whole.drop_nulls().to_numpy()
+    sizes, powers = np.abs(values), 10 ** np.arange(1, 19)
+    longer = sum(np.count_nonzero(sizes >= power) for power in powers[powers <= sizes.max(initial=0)])
+    shortest = len(values) + longer + np.count_nonzero(values < 0)
+    return whole if digits.str.len_bytes().sum() == shortest else text
 
 
 def listing(words: Sequence[Any]) -> str:

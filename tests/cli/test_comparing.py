@@ -1,6 +1,7 @@
 import csv
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -34,3 +35,20 @@ def test_ctrl_c_keeps_the_rows_so_far(run, monkeypatch):
     done = run(f"{LINE} problems/budget.opb --json")
     assert done.status == 130
     assert [record["stop_reason"] for record in json.loads(done.out)["results"]] == ["stalled", "interrupted"]
+
+
+def test_evidence_applies_to_every_method(run):
+    Path("m.uai").write_text("MARKOV 1 2 1 1 0 2 1 9")
+    Path("m.evid").write_text("1 0 0")
+    records = json.loads(run("compare m.uai --evidence m.evid --methods highs-lp,highs --json").out)[
+        "results"
+    ]
+    assert [record["objective"] for record in records] == [0, 0]
+
+
+def test_a_table_of_edges_is_compared_and_drawn_and_its_name_stays_text(run, root):
+    shutil.copy(root / "problems/clashes.csv", "=g.csv")
+    done = run("compare =g.csv --problem clique --methods highs --csv --plot t.svg --profile p.svg")
+    assert done.out.splitlines()[1].startswith("'=g.csv,highs,optimal,3")
+    assert "seconds to a proof" in Path("t.svg").read_text("utf-8")
+    assert "quickest proof" in Path("p.svg").read_text("utf-8")

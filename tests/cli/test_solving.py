@@ -80,6 +80,16 @@ def test_a_failed_write_keeps_the_result_the_old_file_and_the_other_files(run, m
     assert (Path("t.csv").read_text(), sorted(os.listdir())) == ("old", ["p.svg", "t.csv"])
 
 
+def test_a_certificate_that_cannot_be_written_keeps_the_result_and_the_other_files(run, monkeypatch):
+    def fail(path, write):
+        raise mapopt.InputError("cannot write it: No space left on device", str(path))
+
+    monkeypatch.setattr("mapopt.certificate.writer.write_atomically", fail)
+    done = run("solve problems/grid.uai --method mplp --certificate c.json --json -o r.json")
+    assert (done.status, done.err) == (2, "mapopt: c.json: cannot write it: No space left on device\n")
+    assert json.loads(done.out)["objective"] == json.loads(Path("r.json").read_text())["objective"] > 0
+
+
 def test_a_link_is_written_through(run):
     Path("link").symlink_to("real")
     run(f"{KNAPSACK} -o link")

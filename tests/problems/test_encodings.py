@@ -103,6 +103,22 @@ def test_the_feasible_sets_are_the_independent_sets_and_the_cliques(seed):
         for nodes, value in worth.items()
         if all(graph.has_edge(*e) for e in combinations(nodes, 2))
     }
+    assert selections(problems.vertex_cover(graph, "size")) == {
+        nodes: value for nodes, value in worth.items() if all(nodes & {*edge} for edge in graph.edges())
+    }
+
+
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array, sparse.coo_matrix])
+def test_a_matrix_is_a_graph_with_an_edge_at_each_entry_that_is_not_zero(form):
+    matrix = form([[0, 2, 0], [0, 0, 0], [0, -1, 0]])
+    found = selections(problems.independent_set(matrix, [1, 5, 2]))
+    assert found == {
+        frozenset(nodes): value for nodes, value in {(): 0, (0,): 1, (1,): 5, (2,): 2, (0, 2): 3}.items()
+    }
+    with pytest.raises(InputError, match="that many weights"):
+        problems.clique(matrix, [1, 2])
+    with pytest.raises(InputError, match="square"):
+        problems.clique(form([[0, 1]]))
 
 
 def test_bad_graphs_are_refused():
