@@ -39,6 +39,8 @@ def writer_for(path: Path, source: Source, model: "Model") -> Writer:
     suffix = path.suffix.lower()
     if suffix in writers:
         return partial(_write_solution, writers[suffix])
+    if suffix in _WHOLE_RESULTS:
+        return _WHOLE_RESULTS[suffix]
     if suffix in NOT_JSON:
         kinds = ", ".join([".json", *writers])
         raise InputError(f"this result cannot be saved as {suffix}, only as {kinds}", str(path))
@@ -61,6 +63,22 @@ def _write_picture(result: "Result", path: Path) -> None:
     from mapopt.plot import plot_solution
 
     plot_solution(result, path)
+
+
+def _write_labels(result: "Result", path: Path) -> None:
+    """The result file of the UAI competitions, whose first line is the suffix."""
+    from mapopt.formats import uai
+
+    path.write_text(uai.answer(result, path.suffix[1:].upper()))
+
+
+def _write_saved(result: "Result", path: Path) -> None:
+    from mapopt.formats import save
+
+    save(result, path)
+
+
+_WHOLE_RESULTS: dict[str, Writer] = {".mpe": _write_labels, ".map": _write_labels, ".mapopt": _write_saved}
 
 
 def save_all(files: Files, earlier: Iterable[str] = ()) -> None:

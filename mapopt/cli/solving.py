@@ -16,6 +16,7 @@ from mapopt.cli.problems import own_sources
 from mapopt.cli.saving import PICTURES, Files, as_json, check_picture, save_all, writer_for
 from mapopt.cli.source import ModelFile, ProblemFile, Source
 from mapopt.cli.terminal import announcing_compilation, live_line
+from mapopt.cli.whatif import WhatIf
 from mapopt.errors import InputError
 from mapopt.methods import METHODS
 from mapopt.outputs import check_outputs
@@ -66,28 +67,30 @@ def add_solving_commands(app: typer.Typer, problems: Mapping[str, str]) -> None:
     """Add ``solve``, a command for each of these problems, and one for each module of ``cli.problems``."""
     sources = {None: ModelFile, **dict.fromkeys(problems, ProblemFile), **own_sources()}
     for problem, kind in sources.items():
-        groups = kind, _Options, _Outputs
+        groups = kind, _Options, WhatIf, _Outputs
         parameters = [parameter for group in groups for parameter in signature(group).parameters.values()]
         words = problems.get(problem or "") or getdoc(kind) or ""
         add_command(app, problem or "solve", words, parameters, partial(_run, problem, groups))
 
 
 def _run(problem: str | None, groups: tuple[type, ...], /, **values: Any) -> None:
-    source, options, outputs = (
+    source, options, what_if, outputs = (
         group(**{name: values[name] for name in signature(group).parameters}) for group in groups
     )
     source.problem = problem
-    _solve(source, options, outputs)
+    _solve(source, options, what_if, outputs)
 
 
-def _solve(source: Source, options: _Options, outputs: _Outputs) -> None:
+def _solve(source: Source, options: _Options, what_if: WhatIf, outputs: _Outputs) -> None:
     saved = outputs.output or []
     check_picture(outputs.plot)
-    check_outputs([*saved, outputs.plot, outputs.trace, options.certificate], inputs=source.inputs())
+    inputs = [*source.inputs(), what_if.warm_start]
+    check_outputs([*saved, outputs.plot, outputs.trace, options.certificate], inputs)
     with announcing_compilation():
         model = source.load()
         writers = [writer_for(path, source, model) for path in saved]
-        result, failures = _answer(model, options)
+        result, failures = _answer(model, options, what_if.change(model))
+        result = what_if.follow_up(result, vars(options))
     try:
         _print(result, outputs.as_json)
     finally:  # a closed pipe must not lose the files either
@@ -98,11 +101,12 @@ def _solve(source: Source, options: _Options, outputs: _Outputs) -> None:
         raise typer.Exit(INTERRUPTED)
 
 
-def _answer(model: "Model", options: _Options) -> tuple["Result", list[str]]:
+def _answer(model: "Model", options: _Options, more: dict[str, Any]) -> tuple["Result", list[str]]:
     """The result, and why its certificate could not be written, if so."""
     try:
         with live_line() as show:
-            return mapopt.solve(model, **vars(options), callback=show and partial(show, options.method)), []
+            callback = show and partial(show, options.method)
+            return mapopt.solve(model, **vars(options), **more, callback=callback), []
     except InputError as error:
         if (result := getattr(error, "result", None)) is None:
             raise

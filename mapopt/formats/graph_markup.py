@@ -13,14 +13,14 @@ from mapopt.problems.graphs import DEFAULT_WEIGHT, Graph, from_networkx
 _GML_GRAPH = re.compile(r"^\s*graph\s*\[", re.MULTILINE)
 
 
-def _graphml(data: bytes, weight: str | None = DEFAULT_WEIGHT) -> Graph:
+def _graphml(data: bytes, weight: str | None = DEFAULT_WEIGHT, edge_weight: str | None = None) -> Graph:
     """Nodes are named by their ids."""
     import networkx as nx
 
-    return _graph(lambda: nx.read_graphml(io.BytesIO(data.lstrip())), "GraphML", weight)
+    return _graph(lambda: nx.read_graphml(io.BytesIO(data.lstrip())), "GraphML", weight, edge_weight)
 
 
-def _gml(data: bytes, weight: str | None = DEFAULT_WEIGHT) -> Graph:
+def _gml(data: bytes, weight: str | None = DEFAULT_WEIGHT, edge_weight: str | None = None) -> Graph:
     """Nodes are named by their labels if each has one of its own, and otherwise by their ids."""
     import networkx as nx
 
@@ -32,10 +32,10 @@ def _gml(data: bytes, weight: str | None = DEFAULT_WEIGHT) -> Graph:
         labels = nx.get_node_attributes(graph, "label")
         return nx.relabel_nodes(graph, labels) if len(set(labels.values())) == len(graph) else graph
 
-    return _graph(parse, "GML", weight)
+    return _graph(parse, "GML", weight, edge_weight)
 
 
-def _graph(parse: Callable[[], Any], kind: str, weight: str | None) -> Graph:
+def _graph(parse: Callable[[], Any], kind: str, weight: str | None, edge_weight: str | None) -> Graph:
     from networkx import NetworkXError
 
     try:
@@ -56,7 +56,7 @@ def _graph(parse: Callable[[], Any], kind: str, weight: str | None) -> Graph:
     present = set().union(*(data for _, data in graph.nodes(data=True))) - {"label"}
     if weight is not None and weight not in present:
         weight = next((name for name in sorted(present) if name.casefold() == weight.casefold()), weight)
-    read = from_networkx(graph, weight)
+    read = from_networkx(graph, weight, edge_weight)
     if weight is None or not present or weight in present | set(graph.graph.get("node_default", ())):
         return read
     return read._replace(

@@ -6,7 +6,6 @@ from html import escape
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
-from mapopt.model.reports import ConstraintUses
 from mapopt.text import number, percent, plain
 
 if TYPE_CHECKING:
@@ -16,7 +15,7 @@ Rows = list[list[str]]
 
 MAX_SHOWN = 40  # entries of each part of a solution; the JSON has them all
 MAX_CHANGES = 8  # between an alternative and the best solution
-FIRST_CONSTRAINTS, LAST_CONSTRAINTS = 8, 4  # a problem's own limits come first, and a user's additions last
+MAX_CONSTRAINTS = 12
 WIDTH = 100  # of a line of text
 _STOPS = {
     "gap": "reached the requested gap",
@@ -89,6 +88,7 @@ def _facts(result: Result) -> Rows:
         facts += [
             ["" if at else "conflict", line] for at, line in enumerate(str(result.conflict).splitlines())
         ]
+    facts += [["sensitivity", str(each)] for each in result.sensitivities]
     return facts + [["note", note] for note in getattr(result.model, "notes", ())]
 
 
@@ -116,21 +116,13 @@ def _tables(result: Result) -> list[Rows]:
 
 
 def _constraints(result: Result) -> Rows:
-    if not (
-        result.model and result.model.constraint_count and isinstance(result.constraints, ConstraintUses)
-    ):
-        return []
-    uses, most = result.constraints, FIRST_CONSTRAINTS + LAST_CONSTRAINTS
-    shown = list(uses if len(uses) <= most else result.model.constraint_names)
-    if len(shown) > most:
-        del shown[FIRST_CONSTRAINTS:-LAST_CONSTRAINTS]
-    priced = uses.cheap and result.stop_reason != "interrupted"
+    shown, priced = result.reported_constraints(MAX_CONSTRAINTS)
     rows = [["constraint", "use", "limit", "slack", "LP multiplier" * priced]]
-    for use in map(uses.__getitem__, shown):
+    for use in shown:
         price = "" if not priced or use.multiplier is None else f"{use.multiplier:.4g}"
         rows.append([use.name, number(use.use), use.limit, number(use.slack), price])
-    if 0 < len(shown) < len(uses):
-        rows.append([f"({len(uses):,} in all)", "", "", "", ""])
+    if shown and len(shown) < len(result.constraints):
+        rows.append([f"({len(result.constraints):,} in all)", "", "", "", ""])
     return rows
 
 

@@ -56,13 +56,11 @@ def label(name: object) -> str:
 
 
 def name_points(ax: Axes, names: Iterable[object], points: Iterable[Sequence[float]], **style: Any) -> None:
-    """Write each name just above its point, on a pale ground that lines do not cross."""
-    from matplotlib.patheffects import withStroke
-
+    """Write each name just above its point, on a pale ground that dims the lines below."""
     style = {"ha": "center", "va": "bottom", "size": "small", "parse_math": False, **style}
-    ground = [withStroke(linewidth=2.5, foreground="white")]
+    ground = {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 0.5}
     for name, (x, y) in zip(names, points, strict=True):
-        ax.annotate(label(name), (x, y), (0, 6), textcoords="offset points", path_effects=ground, **style)
+        ax.annotate(label(name), (x, y), (0, 6), textcoords="offset points", bbox=ground, **style)
 
 
 def bars(ax: Axes, names: Sequence[object], sizes: Any, colours: Any) -> None:

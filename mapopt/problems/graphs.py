@@ -68,7 +68,7 @@ def as_graph(graph: Any, weight: Any = DEFAULT_WEIGHT) -> Graph:
     return graph._replace(weights=numbers(weight, "node weights")) if listed else graph
 
 
-def from_networkx(graph: Any, weight: str | None) -> Graph:
+def from_networkx(graph: Any, weight: str | None, edge_weight: str | None = None) -> Graph:
     """A node that lacks the attribute ``weight`` weighs 1, or what its GraphML file has as the default."""
     if not isinstance(weight, Hashable):
         raise InputError(
@@ -87,7 +87,21 @@ def from_networkx(graph: Any, weight: str | None) -> Graph:
         raise InputError(f"each node's {weight!r} must be one number")
     position = {node: at for at, node in enumerate(nodes)}
     ends = np.fromiter(map(position.__getitem__, chain.from_iterable(graph.edges())), np.int32)
-    return Graph(nodes, weights, ends.reshape(-1, 2))
+    edge_weights = None if edge_weight is None else _edge_weights(graph, edge_weight)
+    return Graph(nodes, weights, ends.reshape(-1, 2), edge_weights)
+
+
+def _edge_weights(graph: Any, weight: str) -> Floats:
+    attributes, usual = [data for *_, data in graph.edges(data=True)], graph.graph.get("edge_default", {})
+    found = set().union(usual, *attributes)
+    alike = [name for name in found if str(name).casefold() == str(weight).casefold()]
+    if attributes and weight != DEFAULT_WEIGHT and not alike:
+        raise InputError(f"no edge has a {weight!r}; their attributes are {sorted(found, key=str)}")
+    name = weight if weight in found else min(alike, key=str, default=weight)
+    weights = numbers([data.get(name, usual.get(name, 1)) for data in attributes], "edge weights")
+    if weights.ndim != 1:
+        raise InputError(f"each edge's {name!r} must be one number")
+    return weights
 
 
 def _from_matrix(matrix: Any) -> Graph:

@@ -26,11 +26,13 @@ def read_graph(
     *,
     weight: str | None = DEFAULT_WEIGHT,
     ends: Sequence[str] | None = None,
+    edge_weight: str | None = None,
 ) -> Graph:
     """The graph of a table with a row for each edge, or of a GraphML or GML file.
 
     ``ends`` are the headings of an edge's two nodes, if they are not usual ones such as source and target.
     ``nodes`` is a table of all the nodes. ``weight`` heads their weights there, or is their attribute.
+    ``edge_weight`` is the same for the edges; without headings, they have their weights in a third column.
     """
     if isinstance(edges, str | PathLike) and suffix(edges) in graph_markup.LAYOUTS:
         if nodes is not None or ends is not None:
@@ -38,28 +40,34 @@ def read_graph(
                 "a table of nodes and the ends of edges go only with a table of edges", str(edges)
             )
         with blaming(edges):
-            return graph_markup.LAYOUTS[suffix(edges)](load(edges), weight)
+            return graph_markup.LAYOUTS[suffix(edges)](load(edges), weight, edge_weight)
     if ends is not None and (isinstance(ends, str) or len(ends) != 2):
         raise InputError(f"ends must be two headings, not {ends!r}")
-    table, ends = _edge_table(edges, ends)
+    notes: list[str] = []
+    table, ends = _edge_table(edges, ends, edge_weight is not None, notes)
+    given = None if edge_weight == DEFAULT_WEIGHT else edge_weight
+    edge_weights = table.amounts(given, [DEFAULT_WEIGHT]) if edge_weight else None
+    notes += table.assumed("each edge weighs 1") if edge_weight and edge_weights is None else []
     if nodes is None:
         if weight not in (None, DEFAULT_WEIGHT):
             raise InputError(f"the weights {weight!r} need a table of nodes")
         names, positions = _mentioned(table, ends)
-        notes = table.assumed("each node weighs 1") if weight else []
+        notes += table.assumed("each node weighs 1") if weight else []
         if twins := names.twins():
             notes.append(f"{twins[0]!r} and {twins[1]!r} are two nodes")
-        return Graph(names, np.ones(len(names)), positions, notes=notes)
+        return Graph(names, np.ones(len(names)), positions, edge_weights, notes)
     listed = read_table(nodes, [*NODES, weight or ""], "the nodes")
     names = listed.row_names(None, NODES, [weight])
     weights = listed.amounts(None if weight == DEFAULT_WEIGHT else weight or 1.0, [DEFAULT_WEIGHT])
     positions = np.column_stack([table.positions(end, names) for end in ends])
     if weights is None:
-        return Graph(names, np.ones(len(names)), positions, notes=listed.assumed("each node weighs 1"))
-    return Graph(names, weights, positions)
+        weights, notes = np.ones(len(names)), notes + listed.assumed("each node weighs 1")
+    return Graph(names, weights, positions, edge_weights, notes)
 
 
-def _edge_table(source: TableLike, ends: Sequence[str] | None) -> tuple[Table, Sequence[str]]:
+def _edge_table(
+    source: TableLike, ends: Sequence[str] | None, weighted: bool, notes: list[str]
+) -> tuple[Table, Sequence[str]]:
     """The table and its two headings of nodes. A file may have no headings at all."""
     table = read_table(source, ends or [heading for pair in ENDS for heading in pair], "the edges")
     if ends is not None:
@@ -77,7 +85,9 @@ def _edge_table(source: TableLike, ends: Sequence[str] | None) -> tuple[Table, S
             f"no two columns are headed {usual_ones} or the like; the first row is {listing(table.headings)}"
         )
         raise table.error(f"{cause}. Add such headings, or name the ends")
-    return _without_headings(table), ENDS[0]
+    notes.append(f"{table.name} has no headings, so its first row is an edge too")
+    headings = [*ENDS[0], DEFAULT_WEIGHT][: min(2 + weighted, len(table.headings))]
+    return _without_headings(table, headings), ENDS[0]
 
 
 def _has_nodes(table: Table, headings: Sequence[str]) -> bool:
@@ -90,9 +100,9 @@ def _has_nodes(table: Table, headings: Sequence[str]) -> bool:
     return any(column.is_in(words).any() for column in columns)
 
 
-def _without_headings(table: Table) -> Table:
-    bare = Table(table.name, list(ENDS[0]), table.columns[:2], table.rows)
-    below = (bare.words(heading).cast(pl.String) for heading in ENDS[0])
+def _without_headings(table: Table, headings: list[str]) -> Table:
+    bare = Table(table.name, headings, table.columns[: len(headings)], table.rows)
+    below = (bare.words(heading).cast(pl.String) for heading in headings)
     columns = [
         pl.concat([pl.Series([word]), rest]) for word, rest in zip(table.headings, below, strict=False)
     ]

@@ -55,7 +55,7 @@ def test_an_infeasible_model_is_a_finished_solve(run):
         ("compare problems/grid.uai --methods highs,guess", "guess"),
         ("compare problems/grid.uai --csv --json", "one of"),
         ("generate knapsack 0 -o k.txt", "n must"),
-        ("generate knapsack 5 -o k.mps", "mapopt: k.mps: MPS"),
+        ("generate knapsack 5 -o nowhere/k.txt", "mapopt: nowhere/k.txt: cannot write"),
         ("generate puzzle 5 -o k.txt", "puzzle"),
         ("generate knapsack 5", "--output"),
     ],

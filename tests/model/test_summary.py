@@ -11,11 +11,11 @@ def projects(limit):
 
 
 def test_the_summary_has_the_answer_its_constraints_and_its_alternatives():
-    lines = [" ".join(line.split()) for line in str(mapopt.solve(projects(5.5), k_best=2)).splitlines()]
-    assert lines[:4] == ["status optimal", "objective 7 (max)", "bound 7", "gap 0%"]
-    assert r"selected $5 <b>, =Lyon\x1b[2J" in lines
-    assert "<i> 5 <= 5.5 0.5 1.25" in lines
-    assert lines[-1] == r"2 5 optimal +c, -$5 <b>, -=Lyon\x1b[2J"
+    lines = [" ".join(line.split()) for line in str(mapopt.solve(projects(6), k_best=2)).splitlines()]
+    assert lines[:4] == ["status optimal", "objective 8 (max)", "bound 8", "gap 0%"]
+    assert "selected $5 <b>, c" in lines
+    assert "<i> 6 <= 6 0 1.25" in lines
+    assert lines[-1] == r"2 7 optimal +=Lyon\x1b[2J, -c"
 
 
 def test_a_notebook_gets_names_as_text():
