@@ -11,6 +11,8 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Protocol
 
+import numpy as np
+
 from mapopt.arrays import Mask
 from mapopt.auto.schedule import MILLISECOND, MOST_SLICE, Schedule, Steps
 from mapopt.factors.restriction import restrict
@@ -24,7 +26,9 @@ WORTH_A_RESTART = 0.5  # of the nodes
 HOPELESS = 50  # open branches; such a tree will never end, and each of them takes memory
 TRAILING = 0.15  # the share of the tree with the worse bound
 MOST_SEMIDEFINITE = 512  # nodes; one eigendecomposition then takes tens of milliseconds
-HEAD_START = 30 * MILLISECOND, 20  # of the cycles: fixed, and in semidefinite steps
+HEAD_START = 30 * MILLISECOND, 20  # of the likelier relaxation: fixed, and in semidefinite steps
+FIRST_LOOK = 5 * MILLISECOND  # which ends most searches of tiny graphs
+DENSE = 8  # edges for each node
 FLOW_WORK = 30  # for the number of edges to the power 1.5; twice what a grid takes
 FLOW_PATIENCE = 40  # the others first get this many times less, to find a solution
 ROUNDING_WORK = 100_000, 60  # fixed, and for each edge
@@ -44,7 +48,7 @@ class Relaxation(Protocol):
     def rounded(self) -> Mask: ...
 
     def children(self, cutoff: float) -> Sequence[Relaxation]:
-        """The likeliest comes last. With none, no solution but the rounded one is left."""
+        """The last is searched first. With none, no solution but the rounded one is left."""
 
 
 class SpinStrategies:
@@ -70,7 +74,10 @@ class SpinStrategies:
         """Search on cycles, or start afresh if the root ties most of the nodes together."""
         goal, spins = self.goal, self.spins
         if spins.count <= MOST_SEMIDEFINITE:
-            self.schedule.add(self.semidefinite(), HEAD_START[0] + HEAD_START[1] * step_work(spins.count))
+            head_start = HEAD_START[0] + HEAD_START[1] * step_work(spins.count)
+            self.schedule.add(self.semidefinite(), FIRST_LOOK if (dense := _dense(spins)) else head_start)
+            self.schedule.current.due += head_start * dense
+            yield 0.0
         root = CycleDual(spins, goal.run.rng)
         yield from self._tightening(root, math.inf)
         ties = root.pin(goal.cutoff)
@@ -119,6 +126,12 @@ class SpinStrategies:
     def _offer(self, sides: Mask) -> None:
         self.goal.offer(Spins.labels(sides))
         self._searches[0].suggest(sides)
+
+
+def _dense(spins: Spins) -> bool:
+    """Light edges count for less."""
+    weight = np.abs(spins.weight) / np.abs(spins.weight).max()
+    return bool(weight.sum() ** 2 / (weight**2).sum() > DENSE * spins.count)
 
 
 def _advance(steps: Iterator[float], work: float) -> float:

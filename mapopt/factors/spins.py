@@ -86,10 +86,7 @@ class Spins:
 
     def tie(self, edges: Array, cut: Mask) -> Ties:
         """Make these edges in turn as ``cut`` says of each edge, but for those that earlier ones decide."""
-        root, flipped = np.arange(self.count, dtype=np.int32), np.zeros(self.count, np.bool_)
-        _tie(self.first[edges], self.second[edges], cut[edges], root, flipped)
-        number = ints(starts(root == np.arange(self.count)))
-        return Ties(int(number[-1]), number[root], flipped)
+        return tied(self.count, self.first[edges], self.second[edges], cut[edges])
 
     def contracted(self, ties: Ties) -> Spins:
         """A node for each cluster. Solutions cost what their expansions do."""
@@ -126,6 +123,14 @@ class Ties(NamedTuple):
         projected = np.empty((self.size, sides.shape[1]), np.bool_)
         projected[self.cluster] = sides ^ self.flipped[:, np.newaxis]
         return projected
+
+
+def tied(count: int, one: Array, other: Array, opposed: Mask) -> Ties:
+    """Tie these pairs of nodes in turn, passing over those that are tied already."""
+    root, flipped = np.arange(count, dtype=np.int32), np.zeros(count, np.bool_)
+    _tie(ints(one), ints(other), opposed, root, flipped)
+    number = ints(starts(root == np.arange(count)))
+    return Ties(int(number[-1]), number[root], flipped)
 
 
 @inline

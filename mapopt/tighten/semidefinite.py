@@ -19,9 +19,9 @@ from typing import Any
 
 import numpy as np
 
-from mapopt.arrays import Mask, ints, lengths, owners
+from mapopt.arrays import Array, Mask, Matrix, ints, lengths, owners
 from mapopt.factors.graph import rounding
-from mapopt.factors.spins import Spins
+from mapopt.factors.spins import Spins, Ties, tied
 from mapopt.model.storage import join
 from mapopt.tighten.odd_cliques import improve, project
 from mapopt.tighten.parity import NO_CYCLES, Cycles
@@ -34,6 +34,7 @@ TRIES = 5  # random starts of each size in a round, for each node
 LEAST_VIOLATION = 0.05
 PATIENCE = 12  # rounds at the present pace within which a node must close its gap
 LEAST_ROUNDS = 4  # ADMM is erratic at first
+FORCING = 2.5  # gaps: two, and a margin for rounding
 STEP_WORK = 60_000, 80, 0.1  # fixed, and for the square and the cube of the size
 
 _LIMITING = threading.Lock()  # the limit is the whole process's, and must be restored in order
@@ -90,12 +91,17 @@ class Semidefinite:
             part @ part.T for part in (vectors[:, values > 0], vectors[:, values < 0])
         )
 
+    def _excess(self) -> Matrix:
+        """The lower triangle of ``diag y - C``, in units of the penalty."""
+        excess = -self._cost / self._penalty - np.diag(self._dual.diagonal())
+        project(self._cliques, excess, 0)
+        return excess
+
     def _measure(self) -> float:
         count, (start, _, multiplier), diagonal = len(self._cost), self._cliques, self._dual.diagonal()
-        slack = -self._cost / self._penalty - np.diag(diagonal)
-        project(self._cliques, slack, 0)
-        owed = diagonal.sum() + multiplier @ (lengths(start) - 1) + count * np.linalg.eigvalsh(slack)[-1]
-        magnitude = count * np.linalg.norm(slack) + diagonal.sum() + multiplier @ lengths(start) ** 2
+        excess = self._excess()
+        owed = diagonal.sum() + multiplier @ (lengths(start) - 1) + count * np.linalg.eigvalsh(excess)[-1]
+        magnitude = count * np.linalg.norm(excess) + diagonal.sum() + multiplier @ lengths(start) ** 2
         return float(self._constant - self._noise - self._penalty * (owed + rounding(count**2) * magnitude))
 
     def settled(self, cutoff: float) -> bool:
@@ -112,31 +118,55 @@ class Semidefinite:
         return (best < 0)[self._claim >> 1] ^ (self._claim & 1 == 1)
 
     def children(self, cutoff: float) -> list[Semidefinite]:
-        """Tie together two clusters that are heavy and undecided, in both ways. The likelier comes last."""
-        if len(self._cost) == 1:
-            return []
-        load = np.abs(self._cost).sum(axis=1)
-        score = (1 - np.abs(self._primal)) * np.outer(load, load)
-        np.fill_diagonal(score, -np.inf)
-        kept, gone = sorted(divmod(int(score.argmax()), len(score)))
-        likely = bool(self._primal[kept, gone] < 0)
-        with _one_thread():
-            return [self._merged(kept, gone, opposed) for opposed in (not likely, likely)]
+        """Make the ties that the bound forces; or else tie two heavy and undecided clusters, in both ways.
 
-    def _merged(self, kept: int, gone: int, opposed: bool) -> Semidefinite:
-        child, left = copy.copy(self), np.arange(len(self._cost)) != gone
-        basis = np.eye(len(left))[:, left]
-        basis[gone, kept] = -1.0 if opposed else 1.0
+        The unlikely way is searched first: it ends soon, which keeps the stack short.
+        """
+        count = len(self._cost)
+        if count == 1:
+            return []
+        with _one_thread():
+            one, other, opposed = self._forced(cutoff - self._bounds[-1])
+            if len(one):
+                return [self._merged(tied(count, one, other, opposed))]
+            load = np.abs(self._cost).sum(axis=1)
+            score = (1 - np.abs(self._primal)) * np.outer(load, load)
+            np.fill_diagonal(score, -np.inf)
+            one, other = np.divmod([score.argmax()], count)
+            likely = self._primal[one, other] < 0
+            return [self._merged(tied(count, one, other, way)) for way in (likely, ~likely)]
+
+    def _forced(self, gap: float) -> tuple[Array, Array, Mask]:
+        """The pairs whose other relation would cost more than the gap (Helmberg 2000).
+
+        Spins ``x`` cost at least the bound, less the gap, plus ``x S x``, where ``S`` is the slack shifted
+        to a least eigenvalue of ``gap / n``. If ``a x`` is 2 or -2, that is at least ``4 / (a S^-1 a)``.
+        """
+        count, gap = len(self._cost), gap / self._penalty
+        if gap == math.inf:
+            return ints(), ints(), np.zeros(0, np.bool_)
+        excess = self._excess()
+        gap += rounding(count**2) * count * float(np.linalg.norm(excess) + 1)
+        values, vectors = np.linalg.eigh(excess)
+        inverse = (vectors / (values[-1] - values + gap / count)) @ vectors.T
+        both = np.add.outer(inverse.diagonal(), inverse.diagonal()) * (1 + rounding(count**2))
+        spread = np.stack([both - 2 * inverse, both + 2 * inverse])
+        opposed, one, other = np.nonzero(np.triu(spread < 4 / (FORCING * gap), 1))
+        return one, other, opposed == 1
+
+    def _merged(self, ties: Ties) -> Semidefinite:
+        child, count = copy.copy(self), len(self._cost)
+        basis = np.zeros((count, ties.size))
+        basis[np.arange(count), ties.cluster] = 1 - 2.0 * ties.flipped
+        mean = basis / np.bincount(ties.cluster)
         child._cost, child._dual = basis.T @ self._cost @ basis, basis.T @ self._dual @ basis
         child._constant += child._cost.trace()
         np.fill_diagonal(child._cost, 0.0)
-        child._primal, child._bounds = self._primal[left][:, left], []
-        renamed = np.insert(
-            np.arange(2 * len(left) - 2), 2 * gone, [2 * kept + opposed, 2 * kept + 1 - opposed]
-        )
+        child._primal, child._bounds = mean.T @ self._primal @ mean, []
+        renamed = ((2 * ties.cluster + ties.flipped)[:, np.newaxis] ^ np.arange(2)).ravel()
         child._claim = renamed[self._claim]
         start, claim, multiplier = self._cliques
-        span = 2 * len(left)
+        span = 2 * count
         keys = np.sort(owners(start) * np.int64(span) + renamed[claim])
         twice = keys[1:][keys[1:] >> 1 == keys[:-1] >> 1] // span
         distinct = np.bincount(twice, minlength=len(multiplier)) == 0

@@ -10,22 +10,29 @@ from tests.models import seeds
 from tests.spin_glasses import all_sides, spin_graph
 
 
-def leaves(node, spins, rounds):
-    """The cuts of the whole tree, after checking every node's bound against those below it."""
+def leaves(node, spins, rounds, cutoff):
+    """The tree's cuts within the cutoff, after checking every node's bound against those below it."""
     for _ in range(rounds):
-        list(node.round(math.inf))
-    bound, children = node.bound, node.children(math.inf)
-    found = [sides for child in children for sides in leaves(child, spins, rounds)] or [node.rounded()]
-    assert bound <= min(map(spins.cost, found))
+        list(node.round(cutoff))
+    if node.bound > cutoff:
+        return []
+    bound, children = node.bound, node.children(cutoff)
+    if node.bound > cutoff:
+        return []
+    found = [sides for child in children for sides in leaves(child, spins, rounds, cutoff)]
+    found = [sides for sides in (found if children else [node.rounded()]) if spins.cost(sides) <= cutoff]
+    assert all(bound <= spins.cost(sides) for sides in found)
     return found
 
 
 @pytest.mark.parametrize("kind", [CycleDual, Semidefinite])
 @pytest.mark.parametrize("seed", seeds(6))
-def test_branching_reaches_every_cut_once_and_no_bound_passes_a_cut_below_it(kind, seed):
-    spins = Spins.of(spin_graph(seed, count=5, density=0.8, field=1))
-    found = leaves(kind(spins, np.random.default_rng(seed)), spins, 1 + seed % 2)
-    assert sorted(map(spins.cost, found)) == pytest.approx(sorted(spins.cost(all_sides(spins.count))))
+@pytest.mark.parametrize(("count", "rank"), [(4, 15), (10, 0), (10, 3)])
+def test_branching_and_fixing_reach_every_cut_within_the_cutoff_once(kind, seed, count, rank):
+    spins = Spins.of(spin_graph(seed, count=count, density=0.8, field=1))
+    costs = np.sort(spins.cost(all_sides(spins.count)))
+    found = leaves(kind(spins, np.random.default_rng(seed)), spins, 1 + seed % 3, costs[rank] + 1e-9)
+    assert sorted(map(spins.cost, found)) == pytest.approx(costs[costs <= costs[rank] + 1e-9])
 
 
 @pytest.mark.parametrize(("kind", "density"), [(CycleDual, 0.15), (Semidefinite, 1.0)])
