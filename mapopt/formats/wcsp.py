@@ -93,7 +93,8 @@ def _add_functions(model: Model, tokens: Tokens, head: Offsets, top: float, unit
     if stray >= 0:
         raise tokens.unexpected("one of the variable's labels", stray)
     forbidden = tables >= top
-    greatest = reduce_lists(np.maximum, np.where(forbidden, 0.0, tables), offset, 0.0)
+    tables[forbidden] = 0.0
+    greatest = reduce_lists(np.maximum, tables, offset, 0.0)
     tables[forbidden] = math.inf
     units.restore(tables)
     model.adopt(Factors(starts(arity[own]), scope[own.repeat(arity)], offset[:-1][own], tables))
