@@ -8,12 +8,14 @@ under rows that keep it away from those before it.
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from mapopt.alternatives.listing import list_best
 from mapopt.alternatives.pool import Pool
 from mapopt.model import Model, Result, Trace, TracePoint
 from mapopt.model.likeness import Likeness
 from mapopt.run import Callback, Run
+from mapopt.watch import watched
 
 RESERVE = 0.3  # of the time limit is kept for the places to come, so that a slow proof leaves none empty
 ABORTED = "interrupted", "callback"
@@ -38,11 +40,12 @@ class Ranking:
         pool.settle(run.bound)
         try:
             if method == "auto" and distance == 1 and not (whole.wanted_gap or whole.model.lazy):
-                list_best(pool, best.status == "optimal")
+                watched(whole, partial(list_best, pool, best.status == "optimal"))
             else:
                 self._one_by_one(run, best, distance, others)
         except KeyboardInterrupt:
             whole.stop("interrupted")
+        pool.close()
         return self._result(best)
 
     def _one_by_one(self, run: Run, result: Result, distance: int, solve: Solve) -> None:

@@ -4,6 +4,7 @@ import bisect
 import heapq
 import itertools
 import math
+import threading
 from typing import NamedTuple
 
 from mapopt.arrays import Ints
@@ -28,6 +29,7 @@ class Pool:
         self.ranked: list[Found] = []
         self.newcomers: list[Found] = []  # a heap, for whoever wants to take them up
         self._numbers = itertools.count()
+        self._lock, self._closed = threading.Lock(), False
         self._by_key: dict[bytes, Found] = {}
         self._constants = (-run.content.constants()).tolist()
         self._ceiling = run.model.ceiling + math.fsum(self._constants)
@@ -47,7 +49,8 @@ class Pool:
         return self.run.proves(self.bound, self.cost)
 
     def settle(self, bound: float) -> None:
-        self.bound = max(self.bound, bound)
+        if not self._closed:
+            self.bound = max(self.bound, bound)
 
     def offer(self, assignment: Ints) -> None:
         run = self.run
@@ -57,9 +60,19 @@ class Pool:
         wanted = cost < (rival.cost if rival else self.cost) and objective < run.model.ceiling
         if not (wanted and run.content.satisfies(assignment)):
             return
+        with self._lock:
+            if not self._closed:
+                self._admit(Found(cost, next(self._numbers), objective, assignment, key), rival)
+
+    def close(self) -> None:
+        """Take no more from a search that has been left behind on its thread."""
+        with self._lock:
+            self._closed = True
+
+    def _admit(self, found: Found, rival: Found | None) -> None:
         if rival or len(self) == self.count:
             leaving = self._by_key.pop((rival or self.ranked[-1]).key)
             del self.ranked[bisect.bisect_left(self.ranked, leaving[:2], key=lambda found: found[:2])]
-        found = self._by_key[key] = Found(cost, next(self._numbers), objective, assignment, key)
+        self._by_key[found.key] = found
         bisect.insort(self.ranked, found)
         heapq.heappush(self.newcomers, found)

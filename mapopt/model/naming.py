@@ -63,17 +63,17 @@ class Names:
             for position in np.flatnonzero(family.index == index).tolist():
                 key = family.names[position]
                 return key if isinstance(key, str) and not place else f"{title}[{key}]", family[key]
-        return f"x[{index}]", self.model.numbered(index)
+        return f"#{index}" if self.families or self._numbers else f"x[{index}]", self.model.numbered(index)
 
     def variable(self, index: int) -> str:
         return self._variable(index)[0]
 
-    def label(self, label: int) -> str:
+    def label(self, label: int, pattern: str = "{}[{}]") -> str:
         index = int(np.searchsorted(self.model.start, label, side="right")) - 1
         (name, variable), position = self._variable(index), label - int(self.model.start[index])
         if variable.binary and position == 1:
             return name
-        return f"{name}[{variable.labels[position]}]"
+        return pattern.format(name, variable.labels[position])
 
     def constraint(self, row: int) -> str:
         return self._constraint_names.get(row, f"constraint {row}")
@@ -121,7 +121,7 @@ class Names:
             raise InputError(f"only a variable has labels such as {label!r}")
         first, second, weight = choice.terms()
         single = weight.tolist() == [1] and first[0] != ALWAYS == second[0] and self.model.owns(choice)
-        return choice >= 1 if taken else choice <= 0, self.label(int(first[0])) if single else None
+        return choice >= 1 if taken else choice <= 0, self.label(int(first[0]), "{}={}") if single else None
 
     def _choice(self, text: str) -> tuple[Expression, str | None]:
         """What ``name``, ``family[name]`` or either with ``=label`` stands for, and that label."""

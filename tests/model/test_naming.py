@@ -66,7 +66,7 @@ def test_every_way_to_name_a_choice_gives_one_constraint():
     for choice in (x["=Nîmes"],), ("=Nîmes",), ("=Nîmes=1",), (x["=Nîmes"], 1):
         model.fix(*choice)
     model.fix("Le Mans=0")
-    assert list(model.constraint_names) == ["forbid colour[red]", "fix =Nîmes", "fix Le Mans[0]"]
+    assert list(model.constraint_names) == ["forbid colour=red", "fix =Nîmes", "fix Le Mans=0"]
     assert {(each[1], each[2], each[4]) for each in allowed(model)} == {(0, 1, 1), (0, 1, 2)}
     with pytest.raises(InputError, match="say which label of colour"):
         model.fix("colour")
