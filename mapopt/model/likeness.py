@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mapopt.arrays import Ints, Offsets, ints, lengths, owners, reduce_lists, spans
+from mapopt.arrays import Ints, ints, lengths, owners, reduce_lists, spans
 from mapopt.errors import InputError
 from mapopt.model.variables import Variable, Variables
 
@@ -22,23 +22,21 @@ def _numbers(model: Model, chosen: Chosen) -> Ints:
     for item in listed:
         if not isinstance(item, Variable | Variables):
             raise InputError(f"expected variables, or a list of them, not {item!r}")
-        last = item if isinstance(item, Variable) else item[item.names[-1]] if len(item) else None
+        last = item if isinstance(item, Variable) else item._at(len(item) - 1) if len(item) else None
         if last is not None and not model.owns(last):
             raise InputError("this variable belongs to another model")
     return ints(np.hstack([ints(), *(item.index for item in listed)]))  # type: ignore[union-attr]
 
 
-def labels_of(model: Model, chosen: Chosen, kinds: Sequence[Hashable] | None) -> tuple[Offsets, Ints]:
-    """The labels of these variables, and a number for the kind of each."""
+def kinds_of(model: Model, chosen: Chosen, kinds: Sequence[Hashable] | None) -> tuple[Ints, Ints]:
+    """These variables, and a number for the kind of each label position; one number if all are alike."""
     index = _numbers(model, chosen)
-    sizes = model.start[index + 1] - model.start[index]
-    labels = spans(model.start[index], sizes)
     if kinds is None:
-        return labels, np.zeros(len(labels), np.int32)
-    if (sizes != len(kinds)).any():
+        return index, ints([0])
+    if ((sizes := model.start[index + 1] - model.start[index]) != len(kinds)).any():
         raise InputError(f"a variable of {sizes[sizes != len(kinds)][0]} labels needs as many kinds")
     number = {kind: place for place, kind in enumerate(kinds)}
-    return labels, ints(np.tile([number[kind] for kind in kinds], len(index)))
+    return index, ints([number[kind] for kind in kinds])
 
 
 class Likeness:
@@ -52,8 +50,9 @@ class Likeness:
         owner = owners(model.start)
         position = ints(np.arange(model.label_count) - self._first[owner])
         self.kind = position.copy()
-        for labels, kinds in model.alike:
-            self.kind[labels] = kinds
+        for index, kinds in model.alike:
+            labels = spans(model.start[index], model.start[index + 1] - model.start[index])
+            self.kind[labels] = kinds[position[labels] % len(kinds)]
         if distinct is not None:
             wanted = np.isin(owner, _numbers(model, distinct))
             self.kind = np.where(self._counted()[owner], self.kind, position) * wanted

@@ -29,7 +29,7 @@ from mapopt.errors import MAX_ENTRIES, MAX_LABELS, MAX_VARIABLES, InputError, ch
 from mapopt.model import storage
 from mapopt.model.expressions import Constraint, Expression
 from mapopt.model.lazy import Lazy, Point, broken_rows
-from mapopt.model.likeness import Chosen, labels_of
+from mapopt.model.likeness import Chosen, kinds_of
 from mapopt.model.naming import Names
 from mapopt.model.numbers import indices, numbers
 from mapopt.model.storage import Constraints, Content, Factors, Groups, Needs, Terms, join
@@ -48,10 +48,8 @@ class Model:
     picture: ClassVar[str | None] = None  # the module whose ``draw(model, result, axes)`` shows a solution
 
     ceiling = math.inf
-    typed_limits: tuple[
-        tuple[Offsets, Matrix], ...
-    ] = ()  # rows that are stored rounded, and their own limits
-    alike: tuple[tuple[Offsets, Ints], ...] = ()  # labels, and their kinds: see ``treat_alike``
+    typed_limits: tuple[tuple[Offsets, Matrix], ...] = ()  # the rows stored rounded, and their own limits
+    alike: tuple[tuple[Ints, Ints], ...] = ()  # variables, and their labels' kinds: see ``treat_alike``
 
     def __init__(self, sense: str = "min") -> None:
         if sense not in ("min", "max"):
@@ -354,7 +352,7 @@ class Model:
 
     def treat_alike(self, variables: Chosen, kinds: Sequence[Hashable] | None = None) -> None:
         """Let ``k_best`` ignore these variables, or see only the kind, given for each label."""
-        self.alike += (labels_of(self, variables, kinds),)
+        self.alike += (kinds_of(self, variables, kinds),)
 
     def equivalents(self, assignment: Ints) -> list[Ints]:
         """All the assignments that mean this solution, such as a cut with its sides either way round."""

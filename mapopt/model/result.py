@@ -93,7 +93,7 @@ class Result:
 
     @cached_property
     def _multipliers(self) -> Floats:
-        return import_module("mapopt.whatif.sensitivity").multipliers(self)
+        return import_module("mapopt.whatif.multipliers").multipliers(self.model)
 
     @cached_property
     def conflict(self) -> Conflict | None:

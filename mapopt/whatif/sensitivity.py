@@ -1,37 +1,15 @@
-"""What a constraint's limit is worth: truly, by solving again, and at the margin of the LP relaxation."""
+"""What a constraint's limit is truly worth, by solving again."""
 
 import math
 from decimal import Decimal
 from numbers import Real
 from typing import Any
 
-import numpy as np
-
-from mapopt.arrays import Floats, lengths
 from mapopt.errors import InputError
 from mapopt.model import Model, Result
 from mapopt.model.naming import Names
-from mapopt.model.reports import CHEAP_ENTRIES, Sensitivity
+from mapopt.model.reports import Sensitivity
 from mapopt.solver import solve
-from mapopt.workbench import Relaxation
-
-PRICING_SECONDS = 1.0  # for each CHEAP_ENTRIES of the model; its LP usually takes a few hundredths of that
-DIGITS = 5  # of a multiplier: the last smoothing blurs the next ones
-
-
-def multipliers(result: Result) -> Floats:
-    """Each constraint's multiplier. NaN for a row of one term, which only kills labels, or out of time."""
-    model = _model_of(result)
-    prices = np.full(model.constraint_count, np.nan)
-    priced = lengths(model.rows().start) > 1
-    if priced.any() and not model.lazy:
-        relaxation = Relaxation(model, separators=[])
-        seconds = PRICING_SECONDS * max(1.0, model.content().size / CHEAP_ENTRIES)
-        before = relaxation.result.seconds
-        relaxation.converge(seconds)
-        if (after := relaxation.result).seconds - before < seconds and after.stop_reason != "interrupted":
-            prices[priced] = [float(f"{price:.{DIGITS}g}") for price in relaxation.multipliers[priced]]
-    return prices
 
 
 def sensitivity(

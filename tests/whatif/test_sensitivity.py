@@ -6,7 +6,7 @@ from scipy.optimize import linprog
 
 import mapopt
 from mapopt import InputError, problems
-from mapopt.whatif import sensitivity
+from mapopt.whatif import multipliers
 from tests.models import seeds
 
 
@@ -19,8 +19,10 @@ def test_a_constraint_reports_its_use_and_slack_in_the_users_own_numbers():
     assert "none" not in uses
 
 
+@pytest.mark.parametrize("columns", [0, 5000], ids=["ascent", "simplex"])
 @pytest.mark.parametrize("seed", seeds(6))
-def test_multipliers_are_the_duals_of_the_lp(seed):
+def test_multipliers_are_the_duals_of_the_lp(seed, columns, monkeypatch):
+    monkeypatch.setattr(multipliers, "SIMPLEX_COLUMNS", columns)
     rng = np.random.default_rng(seed)
     sense, values, weights = (
         ["min", "max"][seed % 2],
@@ -32,12 +34,12 @@ def test_multipliers_are_the_duals_of_the_lp(seed):
     model.add_objective(sign * values @ x)
     model.add_constraints(weights, x, "<=", limits.round(1))
     duals = -sign * linprog(-values, weights, limits.round(1), bounds=(0, 1)).ineqlin.marginals
-    multipliers = [use.multiplier for use in mapopt.solve(model).constraints.values()]
-    assert multipliers == pytest.approx(duals, rel=1e-3, abs=1e-5)
+    found = [use.multiplier for use in mapopt.solve(model).constraints.values()]
+    assert found == pytest.approx(duals, rel=1e-3, abs=1e-5)
 
 
 def test_multipliers_cost_nothing_until_they_are_asked_for(monkeypatch):
-    monkeypatch.setattr(sensitivity, "Relaxation", None)
+    monkeypatch.setattr(multipliers, "Run", None)
     use = mapopt.solve(problems.knapsack([3, 4, 5], [2, 3, 4], 5)).constraints[0]
     assert use.slack == 0
     with pytest.raises(TypeError):
