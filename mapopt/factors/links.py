@@ -10,9 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from mapopt.arrays import Floats, Ints, Mask, Matrix, Offsets, ints, lengths, offsets, starts
-from mapopt.factors.nodes import Nodes, costs_of, lowest
+from mapopt.factors.nodes import Nodes, lowest
+from mapopt.factors.pairs import limits
 from mapopt.jit import helper, inline, unsigned
-from mapopt.lanes import decay
+from mapopt.lanes import WIDTH, decay, decays, load, matters, multiply, push, span, splat, store, subtract
 
 
 class Links(NamedTuple):
@@ -46,14 +47,11 @@ NO_LINKS = Links(ints(), ints(), offsets([0]), offsets([0]), ints())
 @inline
 def _sides(links: Links, link: int, nodes: Nodes) -> tuple[Floats, Ints, Floats, Ints]:
     """The beliefs and groups of the parent's labels, then of the child's."""
-    parent, child = costs_of(nodes, links.parent[link]), costs_of(nodes, links.child[link])
-    middle = links.offset[link] + len(parent)
-    return (
-        parent,
-        links.group[links.offset[link] : middle],
-        child,
-        links.group[middle : links.offset[link + 1]],
-    )
+    first, stop = limits(links.offset, link)
+    parent = span(nodes.cost, *limits(nodes.start, links.parent[unsigned(link)]))
+    child = span(nodes.cost, *limits(nodes.start, links.child[unsigned(link)]))
+    middle = first + len(parent)
+    return parent, span(links.group, first, middle), child, span(links.group, middle, stop)
 
 
 @inline
@@ -64,14 +62,31 @@ def _shift(belief: Floats, group: Ints, amount: Floats, sign: float) -> None:
 
 @inline
 def _marginalise(belief: Floats, group: Ints, least: Floats, mass: Floats, temperature: float) -> None:
-    """Each group's least belief and, above temperature 0, its mass relative to that."""
+    """Each group's least belief and, above temperature 0, its mass relative to that.
+
+    ``mass`` has room for WIDTH more numbers.
+    """
     for each in range(len(least)):
         least[each], mass[each] = np.inf, 0.0
-    for label in range(len(belief)):
-        least[unsigned(group[label])] = min(least[unsigned(group[label])], belief[label])
+    present, best = unsigned(group[0]), np.inf
+    for label in range(len(belief)):  # a run of one group stays in a register, not waiting on memory
+        if unsigned(group[label]) != present:
+            least[present], present = best, unsigned(group[label])
+            best = least[present]
+        best = min(best, belief[label])
+    least[present] = best
     if temperature > 0:
-        coldness = 1 / temperature
-        for label in range(len(belief)):
+        coldness, whole = 1 / temperature, len(belief) - len(belief) % WIDTH
+        for first in range(0, whole, WIDTH):
+            floor = splat(0.0)
+            for label in range(first, first + WIDTH):
+                floor = push(floor, least[unsigned(group[unsigned(label)])])
+            distance = multiply(subtract(load(belief, first), floor), splat(coldness))
+            if matters(distance):
+                store(mass, len(least), decays(distance))
+                for lane in range(WIDTH):
+                    mass[unsigned(group[unsigned(first + lane)])] += mass[unsigned(len(least) + lane)]
+        for label in range(whole, len(belief)):
             mass[unsigned(group[label])] += decay((belief[label] - least[unsigned(group[label])]) * coldness)
 
 
@@ -79,12 +94,13 @@ def _marginalise(belief: Floats, group: Ints, least: Floats, mass: Floats, tempe
 def reparametrise(links: Links, message: Floats, nodes: Nodes) -> None:
     for link in range(len(links.parent)):
         parent, parent_group, child, child_group = _sides(links, link, nodes)
-        _shift(parent, parent_group, message[links.start[link] :], -1.0)
-        _shift(child, child_group, message[links.start[link] :], 1.0)
+        sent = span(message, *limits(links.start, link))
+        _shift(parent, parent_group, sent, -1.0)
+        _shift(child, child_group, sent, 1.0)
 
 
-@helper
-def transfer(
+@inline
+def _transfer(
     links: Links,
     link: int,
     message: Floats,
@@ -99,18 +115,20 @@ def transfer(
     The two must be equal above temperature 0. A group that is dead on one side dies on the other.
     """
     parent, parent_group, child, child_group = _sides(links, link, nodes)
-    first, count = links.start[link], links.start[link + 1] - links.start[link]
-    above, below = scratch[0][:count], scratch[1][:count]
-    _marginalise(parent, parent_group, above, scratch[2], temperature)
+    sent = span(message, *limits(links.start, link))
+    above, below = span(scratch[0], 0, len(sent)), span(scratch[1], 0, len(sent))
+    if give:
+        _marginalise(parent, parent_group, above, scratch[2], temperature)
     _marginalise(child, child_group, below, scratch[3], temperature)
-    for each in range(count):
+    for each in range(len(sent)):
+        above[each] = above[each] if give else 0.0
         if above[each] + below[each] == np.inf:
             above[each] = below[each] = np.inf
             continue
         change = give * above[each] - take * below[each]
-        if scratch[2, each] != scratch[3, each]:
+        if temperature > 0 and scratch[2, each] != scratch[3, each]:
             change -= give * temperature * math.log(scratch[2, each] / scratch[3, each])
-        message[first + each] += change
+        sent[each] += change
         above[each], below[each] = -change, change
     _shift(parent, parent_group, above, 1.0)
     _shift(child, child_group, below, 1.0)
@@ -124,11 +142,12 @@ def sweep(links: Links, message: Floats, nodes: Nodes, scratch: Matrix, temperat
         end = first + 1
         while end < len(links.parent) and links.parent[end] == links.parent[first]:
             end += 1
-        for link in range(first, end):
-            give = 0.5 if temperature > 0 else 0.0
-            transfer(links, link, message, nodes, scratch, give, 1 - give, temperature)
-        for link in range(first, first if temperature > 0 else end):
-            transfer(links, link, message, nodes, scratch, 1 / (end - link + 1), 0.0, temperature)
+        for dealing in range(1 if temperature > 0 else 2):
+            for link in range(first, end):
+                give = 0.5 if temperature > 0 else dealing / (end - link + 1)
+                _transfer(
+                    links, link, message, nodes, scratch, give, 0.0 if dealing else 1 - give, temperature
+                )
         first = end
 
 
@@ -137,7 +156,7 @@ def add_reduced_costs(links: Links, nodes: Nodes, scratch: Matrix, reduced: Floa
     """Add to each child's label what taking it would cost the parent."""
     for link in range(len(links.parent)):
         parent, parent_group, _, child_group = _sides(links, link, nodes)
-        excess = scratch[0][: links.start[link + 1] - links.start[link]]
+        excess = span(scratch[0], 0, links.start[link + 1] - links.start[link])
         _marginalise(parent, parent_group, excess, scratch[1], 0.0)
         least, first = lowest(excess), nodes.start[links.child[link]]
         for label, each in enumerate(child_group):

@@ -1,6 +1,5 @@
 """Variables and the costs of their labels."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -76,14 +75,3 @@ def lowest(values: Floats) -> float:
     for value in values:
         least = min(least, value)
     return least
-
-
-@inline
-def softening(values: Floats, least: float, temperature: float) -> float:
-    """By how much the soft minimum, ``-T log sum exp(-value / T)``, is below the minimum ``least``."""
-    mass = 0.0
-    if temperature > 0:
-        coldness = 1 / temperature
-        for value in values:
-            mass += decay((value - least) * coldness)
-    return temperature * math.log(mass) if mass > 1 else 0.0
