@@ -8,6 +8,8 @@ ROOT = Path(__file__).parent.parent
 PRINTS = {
     "stereo_pair": r"potts: \w+, \d\.\d+% wrong\nlinear: .*\nquadratic: ",
     "three_problems": r"knapsack: optimal 16 .*\nfacilities: optimal 18 .*\nindependent set: optimal 4 ",
+    "protein_design": r"unconstrained: ELELLKLE\nEFKFVELK -7.54 optimal 11E1 .*\nEFKLVEFK -7.52 optimal",
+    "what_if": r"(?s)151: bridge.*true gain 0 .* 8.8.*costs 12: .*conflict: budget; fix depot; bridge >=",
     "own_model": r"optimal 13 \{'hill': '\w+', 'town'",
     "scoring_rule": r"sontag: bound \d.*\nundecided: bound \d",
     "five_constraints": r"bisection: .*\nAD3: .*\(0\.0\d+% above.*\ncutting planes: .*\(0\.0\d+% above",
