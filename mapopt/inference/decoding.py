@@ -34,7 +34,7 @@ def max_product(goal: Goal) -> None:
     if field is None or goal.finished() or field.graph.constant == math.inf:
         return
     run, forest = goal.run, whole is not None and field.is_forest()
-    messages = Tables(field, tree_weights(field, run) if forest else Weights.ones(field))
+    messages = Tables(field, tree_weights(field, run) if forest else Weights.ones(field), summing=False)
     for number, sweeps in enumerate(ROUNDS):
         changes = sweeping(messages, Rule(0.0, DAMPING if number else 0.0), run)
         converged = converge(changes, run, TOLERANCE * relaxer.ascent.dual.scale, sweeps)

@@ -17,6 +17,7 @@ from mapopt.factors.nodes import Nodes
 from mapopt.factors.pairs import Pairs
 from mapopt.factors.products import NO_PRODUCTS, Products
 from mapopt.factors.restriction import restrict
+from mapopt.model import Model
 from mapopt.model.storage import NO_FACTORS, NO_TERMS, Content, Factors, join
 from mapopt.search.elimination.tabulation import MAX_ARITY, product_tables, tabulate
 
@@ -78,23 +79,29 @@ class Field:
     def adjacency(self) -> covering.Adjacency:
         return covering.adjacency(self.scopes, self.graph.variable_count)
 
+    def breadth_first(self) -> tuple[Ints, Ints]:
+        """An order of the variables, and the piece that each place in it belongs to."""
+        return covering.breadth_first(self.adjacency(), ints(np.arange(self.graph.variable_count)))
+
     def is_forest(self) -> bool:
         """Whether no cycle goes through the variables and factors."""
-        count, (start, scope) = self.graph.variable_count, self.scopes
-        pieces = np.unique(covering.breadth_first(self.adjacency(), ints(np.arange(count)))[1])
-        return len(scope) - (len(start) - 1) == count - len(pieces)
+        (start, scope), pieces = self.scopes, np.unique(self.breadth_first()[1])
+        return len(scope) - (len(start) - 1) == self.graph.variable_count - len(pieces)
 
     def has_zeros(self) -> bool:
         tables = (factors.values.max(initial=0.0) for factors in self.graph.dense_factors())
         return max(tables, default=0.0) == math.inf
 
 
-def live_graph(content: Content, sign: float) -> tuple[Graph, Ints, Ints]:
-    """The graph of all the solutions, without what evidence settles or rules out.
+def live_graph(model: Model) -> tuple[Graph, Ints, Ints]:
+    """The graph of all the solutions, constant included, without what evidence settles or rules out.
 
     Also returns the model's number for each of its labels, and the model's labels that are certain.
     """
+    content, sign = model.content(), 1.0 if model.sense == "min" else -1.0
+    _check_ceiling(model, content)
     graph = lower(content, sign, choices=False).graph
+    graph = graph._replace(constant=graph.constant + sign * math.fsum(content.constants().tolist()))
     label, certain = np.arange(len(graph.nodes.cost), dtype=np.int32), [ints()]
     while graph.variable_count and graph.constant < math.inf:
         alive = graph.propagate(graph.nodes.cost < math.inf)
@@ -104,6 +111,16 @@ def live_graph(content: Content, sign: float) -> tuple[Graph, Ints, Ints]:
         certain.append(label[smaller.settled[~smaller.free]])
         graph, label = smaller.graph, label[smaller.label]
     return graph, label, np.concatenate(certain)
+
+
+def _check_ceiling(model: Model, content: Content) -> None:
+    """A ceiling on the total cost is a constraint on all the variables, unless nothing can reach it."""
+    if model.ceiling < math.inf:
+        tables = Graph(Nodes.build(content.start, np.zeros(model.label_count)), tables=content.factors)
+        if tables.magnitude()[0] + np.abs(content.terms.weight).sum() >= model.ceiling:
+            raise InputError(
+                f"marginals cannot honour this model's limit of {model.ceiling:.12g} on the total cost"
+            )
 
 
 def too_long(graph: Graph) -> InputError:

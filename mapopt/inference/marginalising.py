@@ -6,8 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from mapopt.errors import InputError, require
-from mapopt.factors.graph import Graph
-from mapopt.factors.nodes import Nodes
 from mapopt.inference import propagation
 from mapopt.inference.exact import GIGABYTE, cheap_plan, exact, fitting_plan, physical_memory
 from mapopt.inference.field import IMPOSSIBLE, Estimate, Field, live_graph, too_long
@@ -16,12 +14,11 @@ from mapopt.inference.mean_field import mean_field, tap
 from mapopt.inference.methods import LOG_Z, METHODS
 from mapopt.inference.result import Marginals
 from mapopt.model import Model
-from mapopt.model.storage import Content
 from mapopt.run import Run
 
 PLAIN = {"bp": propagation.bp, "max-product": propagation.max_product}  # these may circle for ever
 CONVERGENT = {"mean-field": mean_field, "tap": tap, "bethe": propagation.bethe, "trw": propagation.trw}
-PLAIN_SWEEPS, CONVERGENT_SWEEPS = 1000, 30_000
+PLAIN_SWEEPS, CONVERGENT_SWEEPS = 1000, 50_000
 
 
 def marginals(
@@ -50,15 +47,15 @@ def marginals(
     if method not in PLAIN and (damping or schedule != "sequential"):
         raise InputError(f"damping and schedule are options of {' and '.join(PLAIN)}, not of {method}")
     memory = min(GIGABYTE * require("memory_limit", memory_limit, float, 0), physical_memory())
-    run = Run(model, time_limit, seed=seed)
-    _check_stated(model, run.content)
+    if not isinstance(model, Model):
+        raise InputError(f"marginals need a Model, not {type(model).__name__}; mapopt.read makes one")
+    run = Run(Model(), time_limit, seed=seed)  # only a clock: a run of the model would keep a copy of it
     probabilities = log_z = None
     try:
-        graph, label, certain = live_graph(run.content, run.sign)
-        constant = graph.constant + run.sign * math.fsum(run.content.constants().tolist())
-        if constant == math.inf or not graph.variable_count:
+        graph, label, certain = live_graph(model)
+        if graph.constant == math.inf or not graph.variable_count:
             method = "exact" if method == "auto" else method
-            estimate = IMPOSSIBLE if constant == math.inf else Estimate(np.zeros(0), 0.0, True)
+            estimate = IMPOSSIBLE if graph.constant == math.inf else Estimate(np.zeros(0), 0.0, True)
         elif field := Field.of(graph):
             method, estimate = _infer(field, method, options, memory, run)
         else:
@@ -72,7 +69,7 @@ def marginals(
     if estimate is IMPOSSIBLE:
         log_z = -math.inf
     elif estimate.free_energy is not None and LOG_Z[method]:
-        log_z = 0.0 - (estimate.free_energy + constant)
+        log_z = 0.0 - (estimate.free_energy + graph.constant)
     return Marginals(
         method=method,
         log_z=log_z,
@@ -85,18 +82,6 @@ def marginals(
         probabilities=probabilities,
         model=model.copy(),
     )
-
-
-def _check_stated(model: Model, content: Content) -> None:
-    """Refuse the constraints that are not among a model's factors."""
-    if model.lazy:
-        raise InputError("marginals need every constraint stated, and this model has lazy constraints")
-    if model.ceiling < math.inf:
-        tables = Graph(Nodes.build(content.start, np.zeros(model.label_count)), tables=content.factors)
-        if tables.magnitude()[0] + np.abs(content.terms.weight).sum() >= model.ceiling:
-            raise InputError(
-                f"marginals cannot honour this model's limit of {model.ceiling:.12g} on the total cost"
-            )
 
 
 def _infer(field: Field, method: str, options: Options, memory: float, run: Run) -> tuple[str, Estimate]:

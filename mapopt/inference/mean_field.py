@@ -78,7 +78,7 @@ def _starts(field: Field, options: Options, run: Run) -> Iterator[Floats | None]
         yield belief
         yield normalised(nodes, NUDGE * run.rng.random(len(nodes.cost)))[0]
         return
-    goal, work, sweeps = Goal(run, field.graph), 0.0, run.sweeps
+    goal, work, sweeps = Goal(run, field.graph._replace(constant=0.0)), 0.0, run.sweeps
     for spent in load_module("mapopt.auto.reducing").solving(goal):
         work += spent * (goal.labels is not None)
         if work > SEARCH_WORK or run.stopped():

@@ -16,7 +16,6 @@ from typing import NamedTuple
 import numpy as np
 
 from mapopt.arrays import Floats, Ints, Offsets, lengths, sums
-from mapopt.factors.covering import breadth_first
 from mapopt.factors.graph import rounding
 from mapopt.inference.field import Field
 from mapopt.inference.iteration import calls
@@ -66,16 +65,13 @@ class Value(NamedTuple):
 
 
 class Messages(ABC):
-    """Sweeps go to and fro in breadth-first order, leaves first, so two of them solve a tree."""
+    """Sweeps go to and fro, first backwards, so in breadth-first order two of them solve a tree."""
 
     state: State
     anchor: Floats
 
     def __init__(self, field: Field, weights: Weights) -> None:
         self.field, self.pull = field, weights.pull(field)
-        self._order = breadth_first(field.adjacency(), np.arange(len(field.nodes.start) - 1, dtype=np.int32))[
-            0
-        ]
         self._magnitude = field.graph.magnitude()[0]
         self._slices: list[list[Ints]] = []
         self._spare: State | None = None

@@ -10,11 +10,11 @@ from itertools import chain, islice
 
 import numpy as np
 
+from mapopt.inference.binaries import Binaries
 from mapopt.inference.descent import descending
 from mapopt.inference.field import IMPOSSIBLE, Estimate, Field, normalised
 from mapopt.inference.iteration import Options, converge, distance
 from mapopt.inference.messages import Messages, Rule, Weights
-from mapopt.inference.spins import Spins
 from mapopt.inference.tables import Tables
 from mapopt.inference.trees import tree_weights
 from mapopt.run import Run
@@ -24,7 +24,7 @@ FIRST_CHECK = 8  # sweeps; the bound is evaluated whenever they have doubled
 
 
 def messages_of(field: Field, weights: Weights | None = None) -> Messages:
-    return (Spins if field.graph.products else Tables)(field, weights or Weights.ones(field))
+    return (Binaries if field.graph.products else Tables)(field, weights or Weights.ones(field))
 
 
 def sweeping(messages: Messages, rule: Rule, run: Run) -> Iterator[float]:
@@ -74,7 +74,8 @@ def bethe(field: Field, options: Options, run: Run) -> Estimate:
 
 def trw(field: Field, options: Options, run: Run) -> Estimate:
     """The best bound of any state that was evaluated, with the beliefs of the last."""
-    messages, bounds = messages_of(field, tree_weights(field, run)), []
+    messages = messages_of(field, tree_weights(field, run))
+    bounds: list[float] = []
 
     def changes() -> Iterator[float]:
         steps = chain(islice(sweeping(messages, Rule(), run), TRIAL), descending(messages, run))

@@ -12,6 +12,7 @@ from mapopt.factors.softness import least_of, soft_least_of
 from mapopt.inference.ends import Ends, spread
 from mapopt.inference.field import Field, normalised
 from mapopt.inference.messages import Messages, Rule, State, Value, Weights
+from mapopt.inference.weighted import NOT_WEIGHTED, Weighted, send_weighted
 from mapopt.jit import helper, inline, kernel, unsigned
 from mapopt.lanes import (
     WIDTH,
@@ -28,37 +29,48 @@ from mapopt.lanes import (
     take,
 )
 
+TREELIKE = 1.25  # edges a variable; with more, sweeps keep the given order, which the cache prefers
+
 
 class _Web(NamedTuple):
     ends: Ends
     pairs: Pairs  # the first factors
     layout: Layout
+    weighted: Weighted  # empty unless every temperature is 1
     weights: Weights
     pull: Floats
     anchor: Floats
     cap: float  # no message on a tree is this large, but around cycles of zeros they can grow for ever
-    scratch: Matrix  # by label: a cavity, a message, a belief
+    scratch: Matrix  # by label: a cavity, a message, a belief, and the weights of a cavity
     joint: Matrix  # by entry: the cavities, and their sums with the table
 
 
 class Tables(Messages):
-    def __init__(self, field: Field, weights: Weights) -> None:
+    def __init__(self, field: Field, weights: Weights, summing: bool = True) -> None:
+        """Messages that are not ``summing`` are only for temperature 0, and take less memory."""
         super().__init__(field, weights)
         nodes, pairs, ends = field.nodes, field.graph.pairs, Ends.build(field)
+        layout = Layout.build(pairs, nodes)
         self.state = State(nodes.cost - nodes.minima()[nodes.owner], np.zeros(ends.slot[-1]))
         self.anchor = self.state.belief.copy()
         self._web = _Web(
             ends=ends,
             pairs=pairs,
-            layout=Layout.build(pairs, nodes),
+            layout=layout,
+            weighted=Weighted.build(pairs, layout)
+            if summing and (weights.weight == 1).all()
+            else NOT_WEIGHTED,
             weights=weights,
             pull=self.pull,
             anchor=self.anchor,
             cap=2 * (self._magnitude + float(np.log(nodes.sizes).sum())) - math.log(np.finfo(float).tiny),
-            scratch=np.zeros((3, ROOM * nodes.sizes.max() + PADDING)),
+            scratch=np.zeros((4, ROOM * nodes.sizes.max() + PADDING)),
             joint=np.empty((2, len(ends.entry))),
         )
-        self._divide(self._order, ends.work(field)[self._order])
+        count = field.graph.variable_count
+        treelike = len(ends.factor) - len(ends.factors.offset) < TREELIKE * count
+        order = field.breadth_first()[0] if treelike else np.arange(count, dtype=np.int32)
+        self._divide(order, ends.work(field)[order])
 
     def _update(self, rule: Rule, source: State, target: State, call: Ints) -> None:
         _sweep(self._web, rule, source, target, call)
@@ -91,7 +103,14 @@ def _send(web: _Web, state: State, end: int, temperature: float) -> None:
         slot = ends.slot[unsigned(end ^ 1)]
         belief, sent = span(state.belief, first, stop), span(state.message, slot, slot + stop - first)
         cavity(belief, sent, weight, web.scratch[0])
-        send(web.pairs, web.layout, end, web.scratch[0], web.scratch[1], weight * temperature)
+        other, out = web.scratch[0], web.scratch[1]
+        quick = (
+            temperature == 1 and len(web.weighted.summary) > 0 and web.layout.band[unsigned(end >> 1)] <= 1
+        )
+        if not (
+            quick and send_weighted(web.weighted, web.pairs, web.layout, end, other, web.scratch[3], out)
+        ):
+            send(web.pairs, web.layout, end, other, out, weight * temperature)
     else:
         _send_from_table(web, state, end, weight, weight * temperature)
 

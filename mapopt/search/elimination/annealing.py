@@ -79,7 +79,7 @@ def _plant(plan: Plan, joins: _Joins, node_of: Ints) -> int:
     for step in range(len(plan.order)):
         top = NONE
         for place in range(plan.member_start[step], plan.member_start[step + 1]):
-            node = np.int64(node_of[plan.member[place]])
+            node = int(node_of[plan.member[place]])
             if top != NONE:
                 child[end, 0], child[end, 1] = top, node
                 for word in range(len(joins.weight)):

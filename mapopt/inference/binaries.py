@@ -36,11 +36,12 @@ class _Web(NamedTuple):
     scratch: Matrix
 
 
-class Spins(Messages):
+class Binaries(Messages):
     def __init__(self, field: Field, weights: Weights) -> None:
         super().__init__(field, weights)
-        count, cost, (first, second, reward) = len(self._order), field.nodes.cost, field.graph.products
-        self._rank = ints(self._order.argsort())
+        order = field.breadth_first()[0]  # in which neighbours seldom follow each other
+        count, cost, (first, second, reward) = len(order), field.nodes.cost, field.graph.products
+        self._rank = ints(order.argsort())
         # With x the label that a product wants: [x taken] = [label 1] if x is 1, and else 1 - [label 1].
         one, other = 2.0 * (first & 1) - 1, 2.0 * (second & 1) - 1
         margin = cost[1::2] - cost[::2] - sums(first // 2, reward * one * (other < 0), count)
@@ -50,13 +51,13 @@ class Spins(Messages):
         start, end = group(variable, count)
         place = np.empty(len(end), np.int32)
         place[end] = np.arange(len(end), dtype=np.int32)
-        self.state = State(margin[self._order], np.zeros(len(end)))
+        self.state = State(margin[order], np.zeros(len(end)))
         self.anchor = self.state.belief.copy()
         self._web = _Web(
             start=start,
             batch=np.zeros(count + 1, np.int32),
             margin=self.state.belief.copy(),
-            pull=self.pull[self._order],
+            pull=self.pull[order],
             anchor=self.anchor,
             other=variable[end ^ 1],
             reverse=place[end ^ 1],
