@@ -1,0 +1,194 @@
+"""Branch and bound on the dual of exact knapsack factors, taking turns with dives for solutions.
+
+A node starts from its parent's messages, and is worked in rounds of ascent, each followed by label fixing.
+The search plunges into the likelier child, and after a dead end goes on from the node of least bound.
+"""
+
+from __future__ import annotations
+
+import copy
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from mapopt.arrays import Floats, Ints, Mask
+from mapopt.factors.graph import Graph
+from mapopt.search.capacities.diving import dive
+from mapopt.search.capacities.state import State
+from mapopt.search.capacities.structure import Structure, structure
+from mapopt.search.frontier import Frontier
+
+
+class Effort(NamedTuple):
+    rounds: int  # at most
+    sweeps: int  # in a round
+    hope: float  # go on while so many rounds like the last would close the gap
+
+
+AT_ROOT, BELOW = Effort(40, 10, 30.0), Effort(6, 5, 3.0)
+BLUR = 0.12  # the part of a node's gap that smoothing may hide; the bound loses about twice that
+USEFUL = 0.02  # dives start once the root is this near to that, so that a large model has an answer early
+COOLING = 0.5, 1.3  # the range of the factor by which a round changes the softness
+GUESSED_GAP = 0.01  # of the spread of the costs: the most that is assumed, and all until there is a solution
+HOT, COLD, CEILING = 0.25, 1e-9, 10.0  # in mean differences between a variable's costs
+DIVING_SHARE = 0.5  # of the work
+NEAR_SHARE = 0.7  # of the dives stay near the best solution; the others start from the latest node
+RESTART, YOUNG = 0.4, 1e9  # with less work than the second, start afresh once the gap falls to the first
+CHECK_WORK = 50_000, 10  # of propagating, or of a solution's cost: fixed, and for each entry of the graph
+
+
+class Node(NamedTuple):
+    bound: float
+    alive: Mask
+    message: Floats
+    softness: float
+    effort: Effort = BELOW
+
+
+class Worked(NamedTuple):
+    """A node after its rounds, with the gap that they were suited to."""
+
+    node: Node
+    reduced: Floats
+    gap: float
+
+
+class CapacityProver:
+    """A ``Prover`` that returns ever cheaper solutions."""
+
+    def __init__(self, graph: Graph, parts: Structure, rng: np.random.Generator) -> None:
+        self._graph, self._parts, nodes = graph, parts, graph.nodes
+        alive = nodes.cost < np.inf
+        self._scale = float((nodes.cost - nodes.minima()[nodes.owner])[alive].mean()) or 1.0
+        self._check_work = CHECK_WORK[0] + CHECK_WORK[1] * graph.size
+        self._root: Worked | None = None
+        self._latest = self._home = self._root  # the last node, and the one that led to the best solution
+        self._best: Ints | None = None  # the latest of those that tie
+        self._cost, self._cutoff = (
+            math.inf,
+            2 * graph.magnitude()[0] + 1,
+        )  # a bound above that means no solution
+        self._found, self._work = False, [0.0, 0.0]
+        message = np.zeros(len(parts.loose.label))
+        self._start(Frontier(Node(-math.inf, alive, message, HOT * self._scale, AT_ROOT)), rng)
+
+    def _start(self, frontier: Frontier[Node], rng: np.random.Generator) -> None:
+        self._frontier, self._rng, self._desk = frontier, rng, self._parts.desk()
+        self._turns = self._searching(), self._diving()
+
+    def advance(self, cutoff: float, work: int) -> Ints | None:
+        self._cutoff, until = min(self._cutoff, cutoff), sum(self._work) + max(work, 1)
+        while sum(self._work) < until and self._frontier.current and not self._found:
+            diving = self._latest is not None and self._work[1] < DIVING_SHARE * sum(self._work)
+            self._work[diving] += next(self._turns[diving])
+        found, self._found = self._found, False
+        return self._best if found else None
+
+    @property
+    def bound(self) -> float:
+        return self._frontier.bound
+
+    def split(self) -> CapacityProver | None:
+        frontier = self._frontier.split() if self._work[0] > YOUNG else None
+        if frontier is None:
+            return None
+        twin = copy.copy(self)
+        twin._work = list(self._work)
+        twin._start(frontier, self._rng.spawn(1)[0])
+        return twin
+
+    def _offer(self, labels: Ints, home: Worked) -> None:
+        cost = self._graph.cost(labels)
+        if cost <= self._cutoff and cost < self._cost:
+            self._cost, self._home, self._found = cost, home, True
+        if cost == self._cost < math.inf:
+            self._best = labels
+
+    def _searching(self) -> Iterator[float]:
+        while node := self._frontier.current:
+            root = self._root
+            if root and self._work[0] < YOUNG and 0 <= self._cutoff - root.node.bound < RESTART * root.gap:
+                self._frontier = Frontier(node := root.node._replace(bound=self.bound))
+            if node.bound <= self._cutoff:
+                yield from self._settling(node)
+            else:
+                self._frontier.close()
+            yield self._check_work
+
+    def _settling(self, node: Node) -> Iterator[float]:
+        """Raise the current node's bound, and then close it or branch."""
+        graph, softness, bound = self._graph, node.softness, -math.inf
+        state = State(graph, self._parts.loose, self._desk, node.alive, node.message)
+        if not self._kill(state, ~node.alive):
+            return self._frontier.close()
+        for _ in range(node.effort.rounds):
+            for _ in range(node.effort.sweeps):
+                state.ascend(softness, CEILING * self._scale)
+                yield state.spent()
+            bound, before = state.bound(), bound
+            yield state.spent()
+            if bound > self._cutoff:
+                return self._frontier.close()
+            if not self._kill(state, state.reduced > self._cutoff - bound):
+                return self._frontier.close()
+            self._frontier.current = node = node._replace(bound=max(node.bound, bound))
+            gap = min(self._cutoff - bound, GUESSED_GAP * self._scale * graph.variable_count)
+            ratio = BLUR * gap / max(bound - state.smoothed(softness), COLD * self._scale)
+            softness *= min(max(ratio, COOLING[0]), COOLING[1])
+            softness = min(max(softness, COLD * self._scale), HOT * self._scale)
+            if ratio > USEFUL and not self._root:
+                self._note(node, state, softness, gap)
+            if ratio > COOLING[0] and node.effort.hope * (bound - before) < gap:
+                break
+        worked = self._note(node, state, softness, gap)
+        self._root = worked if node.effort == AT_ROOT else self._root
+        self._offer(state.nodes.cheapest(), worked)
+        self._branch(worked.node._replace(effort=BELOW), state.marginals(softness))
+
+    def _note(self, node: Node, state: State, softness: float, gap: float) -> Worked:
+        """Keep the state for dives to start from."""
+        node = node._replace(alive=state.alive, message=state.message.copy(), softness=softness)
+        self._latest = Worked(node, np.where(node.alive, state.reduced, np.inf), gap)
+        return self._latest
+
+    def _kill(self, state: State, dead: Mask) -> bool:
+        """Rule out these labels and all that follows. Returns whether each variable has one left."""
+        state.belief[~self._graph.propagate(state.alive & ~dead)] = np.inf
+        state.work += self._check_work
+        return bool(state.nodes.minima().max() < math.inf)
+
+    def _branch(self, node: Node, marginal: Floats) -> None:
+        """On the label in most doubt, but first on variables that take much of a row's room, as gates do."""
+        owner = self._graph.nodes.owner
+        undecided = node.alive & (np.bincount(owner[node.alive])[owner] > 1)
+        if not undecided.any():
+            self._frontier.close()
+            return
+        score = (marginal * (1 - marginal) + COLD) * (self._parts.influence[owner] ** 2 + COLD)
+        label = int(np.where(undecided, score, -1).argmax())
+        taken, refused = node.alive & (owner != owner[label]), node.alive.copy()
+        taken[label], refused[label] = True, False
+        first, second = (taken, refused) if marginal[label] > 0.5 else (refused, taken)
+        self._frontier.branch(node._replace(alive=first), node._replace(alive=second))
+
+    def _diving(self) -> Iterator[float]:
+        rng = self._rng
+        while self._latest:
+            near = self._best if rng.random() < NEAR_SHARE else None
+            start = (near is not None and (self._home, self._root)[rng.integers(2)]) or self._latest
+            node = start.node
+            alive = node.alive if near is None else node.alive | self._graph.nodes.chosen(near)[:-1]
+            state = State(self._graph, self._parts.tight, self._desk, alive, node.message)
+            for labels in dive(state, start.reduced, node.softness, near, rng):
+                if labels is not None:
+                    self._offer(labels, start)
+                yield state.spent() + self._check_work / 2
+            yield 3 * self._check_work
+
+
+def capacity_prover(graph: Graph, rng: np.random.Generator | None = None) -> CapacityProver | None:
+    """The prover for variables of many labels under linear rows. ``rng`` draws its dives."""
+    parts = structure(graph)
+    return CapacityProver(graph, parts, rng or np.random.default_rng(0)) if parts else None

@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+
+import mapopt
+from mapopt import problems
+from mapopt.goal import Goal
+from mapopt.run import Run
+from mapopt.search.capacities import capacity_prover, structure, tree
+from mapopt.search.capacities.state import State
+from tests.models import check_prover, random_model, seeds, solutions
+
+
+def capacity_model(seed):
+    """Rows of either direction, with weights of both signs that are whole, decimal or neither."""
+    return random_model(seed, ["rows", "conflicts"][: 1 + seed % 2], binary=False, size=5)
+
+
+@pytest.fixture(autouse=True)
+def _any_labels(monkeypatch):
+    monkeypatch.setattr(structure, "LEAST_WIDE", 0.0)
+    monkeypatch.setattr(structure, "LEAST_WEIGHTED", 0.0)
+
+
+@pytest.mark.parametrize("states", [4, 4096])
+def test_the_search_reaches_the_optimum_under_valid_bounds(monkeypatch, states):
+    monkeypatch.setattr(structure, "MOST_STATES", states)
+    monkeypatch.setattr(tree, "YOUNG", 1e6)
+    goals = [Goal.of(Run(capacity_model(seed))) for seed in seeds(30)]
+    provers = [(goal, capacity_prover(goal.graph)) for goal in goals if not goal.solved]
+    assert sum(prover is not None for _, prover in provers) > len(goals) / 2
+    for goal, prover in provers:
+        if prover:
+            check_prover(goal, prover)
+
+
+@pytest.mark.parametrize("seed", seeds(20))
+def test_any_messages_give_a_valid_bound_and_valid_reduced_costs(seed):
+    graph = Goal.of(Run(problems.random_generalized_assignment(4, agents=3, tightness=1.5, seed=seed))).graph
+    parts, rng = structure.structure(graph), np.random.default_rng(seed)
+    message = rng.normal(0, 30, len(parts.loose.label))
+    state = State(graph, parts.loose, parts.desk(), graph.nodes.cost < np.inf, message)
+    for _ in range(seed):
+        state.ascend(1.0, 1000.0)
+    bound = state.bound()
+    assert all(
+        graph.cost(labels) >= bound + state.reduced[labels].max() - 1e-9 for labels in solutions(graph)
+    )
+
+
+def test_exact_knapsacks_give_a_better_bound_than_the_linear_program():
+    model = problems.random_generalized_assignment(40, agents=8, correlated=False, tightness=0.5)
+    prover = capacity_prover(Goal.of(Run(model)).graph)
+    while prover._root is None and prover.bound < np.inf:
+        prover.advance(np.inf, 1)
+    assert mapopt.solve(model, "highs-lp").bound + 1 < prover.bound <= mapopt.solve(model, "highs").objective
+
+
+def test_implications_that_a_capacity_implies_are_left_out():
+    graph = Goal.of(Run(problems.random_capacitated_facility_location(4))).graph
+    assert len(graph.rows.lower) == 4 + 1 + 4 * 20
+    assert len(structure.structure(graph).loose.limit) == 4 + 1
