@@ -13,7 +13,7 @@ from mapopt.arrays import Mask
 from mapopt.factors.spins import Spins
 from mapopt.primal.replicas import anneal
 
-FIRST_SWEEPS = 20
+FIRST_SWEEPS = 20  # recombination makes up for short anneals
 GROWTH = 1.3  # of the sweeps, after a round that found nothing better
 SHRINK = 0.7  # a level has at most this part of the nodes of the one above
 KEPT = 5  # solutions from round to round

@@ -19,7 +19,7 @@ STEEP = 1e300  # times any pull is beyond 1
 HOT, COLD = 0.45, 0.07  # of a typical pull; a spin glass freezes at about a half
 QUENCH = 1e-9, 3  # the temperature and the number of the last sweeps
 ARC_WORK, NODE_WORK, CALL_WORK = 0.6, 3.0, 20_000
-SLICE = 5_000_000
+SLICE = 5_000_000  # work between returns to Python
 
 
 class _Lattice(NamedTuple):

@@ -7,12 +7,12 @@ import numpy as np
 
 from mapopt.arrays import Array, Floats, Ints, floats, ints
 from mapopt.errors import InputError
-from mapopt.model import Model
-from mapopt.model.numbers import numbers
+from mapopt.model import Model, Result
 from mapopt.model.variables import nonzeros
-from mapopt.problems.graphs import from_networkx
+from mapopt.problems.graphs import DEFAULT_WEIGHT, Graph, from_networkx
 from mapopt.problems.knapsacks import Pairs, distinct_pairs
 from mapopt.problems.sampling import check_range, random_pairs, seeded
+from mapopt.problems.solutions import assignment_of, pick
 
 MAX_WEIGHT = 100  # of a random edge
 
@@ -26,11 +26,17 @@ class NodeSplit(Model):
         self.x = self.add_binaries(len(nodes)).named(nodes)
 
     def decode(self, assignment: Ints) -> dict[str, Any]:
-        return {"selected": [self.nodes[at] for at in np.flatnonzero(assignment[: len(self.nodes)]).tolist()]}
+        return {"selected": pick(self.nodes, np.flatnonzero(assignment[: len(self.x)]))}
+
+    def table(self, result: Result) -> dict[str, list[Any]]:
+        """A row for each node, with 1 if it is selected."""
+        return {"node": list(self.nodes), "selected": assignment_of(result)[: len(self.x)].tolist()}
 
 
 class MaxCut(NodeSplit):
     """A cut. ``x[node]`` is 1 on the selected side."""
+
+    picture = "mapopt.plot.cuts"
 
     def __init__(self, nodes: Sequence[Hashable], pairs: Pairs, sense: str = "max") -> None:
         super().__init__(nodes, pairs, sense)
@@ -39,26 +45,32 @@ class MaxCut(NodeSplit):
         weight = np.tile(pairs.value[counted], 2)
         self.add_terms(weight, np.append(one, one - 1), np.append(other - 1, other))
 
+    def equivalents(self, assignment: Ints) -> list[Ints]:
+        """Either side may be the selected one."""
+        other = assignment.copy()
+        other[: len(self.x)] ^= 1
+        return [assignment, other]
 
-def max_cut(graph: Any, weight: str | None = "weight", sense: str = "max") -> MaxCut:
-    """Split the nodes of a networkx graph, or of a dense or scipy.sparse matrix of edge weights.
 
-    An edge without the attribute ``weight`` weighs 1, and repeated edges add up. A symmetric matrix
-    means the same as one of its triangles. Weights may have any sign, and loops are never cut.
+def max_cut(graph: Any, weight: str | None = DEFAULT_WEIGHT, sense: str = "max") -> MaxCut:
+    """Split the nodes of a networkx graph, of one from ``tables.read_graph``, or of a matrix of edge weights.
+
+    An edge without the attribute ``weight`` weighs 1, and repeated edges add up. A symmetric matrix, dense
+    or scipy.sparse, means the same as one of its triangles. Weights have any sign, and loops are never cut.
     """
     if hasattr(graph, "adj"):
-        return MaxCut(*weighted_edges(graph, weight), sense)
+        graph = from_networkx(graph, None, weight)
+    if isinstance(graph, Graph):
+        problem = MaxCut(graph.nodes, edge_pairs(graph), sense)
+        problem.notes = graph.notes
+        return problem
     count, entries = square_entries(graph, "edge weights")
     return MaxCut(range(count), distinct_pairs(*entries, count), sense)
 
 
-def weighted_edges(graph: Any, weight: str | None) -> tuple[Sequence[Hashable], Pairs]:
-    """The nodes of a networkx graph, and its edges with this attribute, or with 1 where they have none."""
-    weights = numbers([data.get(weight, 1) for *_, data in graph.edges(data=True)], "edge weights")
-    if weights.ndim != 1:
-        raise InputError(f"each edge's {weight!r} must be one number")
-    plain = from_networkx(graph, None)
-    return plain.nodes, ordered_pairs(*plain.edges.T, weights)
+def edge_pairs(graph: Graph) -> Pairs:
+    weights = np.ones(len(graph.edges)) if graph.edge_weights is None else graph.edge_weights
+    return ordered_pairs(graph.edges[:, 0], graph.edges[:, 1], weights)
 
 
 def ordered_pairs(one: Array, other: Array, value: Array) -> Pairs:

@@ -8,7 +8,8 @@ import numpy as np
 from mapopt.arrays import Array
 from mapopt.errors import InputError
 from mapopt.model.numbers import numbers
-from mapopt.problems.cuts import MAX_WEIGHT, NodeSplit, ordered_pairs, square_entries, weighted_edges
+from mapopt.problems.cuts import MAX_WEIGHT, NodeSplit, edge_pairs, ordered_pairs, square_entries
+from mapopt.problems.graphs import from_networkx
 from mapopt.problems.knapsacks import Pairs
 from mapopt.problems.sampling import check_range, random_pairs, seeded
 
@@ -39,11 +40,11 @@ def qubo(matrix: Any, sense: str = "min", weight: str | None = "weight") -> Qubo
 
 
 def _graph_terms(graph: Any, weight: str | None) -> tuple[Sequence[Hashable], Pairs]:
-    nodes, edges = weighted_edges(graph, weight)
+    plain = from_networkx(graph, None, weight)
     linear = numbers([data.get(weight, 0) for _, data in graph.nodes(data=True)], "node weights")
     if linear.ndim != 1:
         raise InputError(f"each node's {weight!r} must be one number")
-    return nodes, _with_diagonal(linear, *edges)
+    return plain.nodes, _with_diagonal(linear, *edge_pairs(plain))
 
 
 def _mapping_terms(entries: Mapping[Any, float]) -> tuple[Sequence[Hashable], Pairs]:

@@ -16,17 +16,17 @@ from mapopt.tighten.frustration import LEAST_VIOLATION, Hunt, Tree, find
 from mapopt.tighten.parity import NO_CYCLES, Cycles, sweep
 
 HOT = 0.4  # of the mean weight
-COOLING = 0.7
+COOLING = 0.7  # in faster steps, the multipliers lose track
 PROGRESS = 0.05  # a round that gains less than this part of the blur has converged at its temperature
 ROOT_BLUR, NODE_BLUR = 0.05, 0.5  # a node branches once smoothing hides only this part of its gap
 REHEAT = 2.0  # after branching
-LEAST_ROUNDS = 2
-SWEEPS = 6  # in a round
+LEAST_ROUNDS = 2  # the first only finds the cycles that a branch violates
+SWEEPS = 6  # in a round; they then cost about as much as its search
 REACHES = 100, 400, 1600  # arcs for one tree, by turns: most violated cycles are short, but not all
 EFFORT = 1.5, 4  # arcs scanned in a round, for each claim and for each edge
 ROOM = 8  # new claims in a round, for each edge
 CLAIM_WORK, ARC_WORK, EDGE_WORK, CALL_WORK = 4, 20, 60, 150_000
-SLICE = 20_000_000
+SLICE = 20_000_000  # work between returns to Python
 
 
 class CycleDual:
@@ -113,7 +113,7 @@ class CycleDual:
     def _soften(self) -> None:
         free = ~self.pinned
         doubts = self._doubts()[free]
-        self._blur = float(np.abs(self.reduced[free]) @ doubts)
+        self._blur = float((np.abs(self.reduced[free]) * doubts).sum())
         self._softened = self._value + self.temperature * float(np.log1p(-doubts).sum())
 
     def rounded(self) -> Mask:
