@@ -8,6 +8,9 @@ import math
 from collections.abc import Callable
 from functools import partial
 
+import numpy as np
+
+from mapopt.arrays import Mask, offsets, reduce_lists
 from mapopt.dual.state import Dual
 from mapopt.dual.threads import Threads
 from mapopt.factors.graph import Graph
@@ -22,7 +25,7 @@ HOPELESS = 100  # and the bound is stuck if more than so many remain once cuts h
 REACH = 0.15  # of the typical cost: labels of greater reduced cost are seldom worth expanding
 FURTHER = 3  # but each later cycle reaches this many times as far
 LEVELLING = 6  # passes after which the reduced costs tell the labels apart
-SPARSE = 0.5  # of the labels; with more, tables that were shared would take more memory apart
+GROWTH = 2  # times the memory of the dual state and the present tables
 
 
 def suits_sweeping(graph: Graph) -> bool:
@@ -46,8 +49,7 @@ def sweep_first(goal: Goal) -> Goal:
             pass
         paid = cost - goal.cost > gain
         if not (paid or goal.finished()) and goal.cost - bound >= HOPELESS * gain:
-            alive = dual.alive & (dual.reduced + bound <= goal.cutoff)
-            return goal.reduced(restrict(goal.graph, alive).reduction) if alive.mean() <= SPARSE else goal
+            return _compacted(goal, dual.alive & (dual.reduced + bound <= goal.cutoff), len(dual.vector))
         reach, wait = FURTHER * reach, 2 if paid else 2 * wait
         due = rounds + wait
     return goal
@@ -63,3 +65,12 @@ def _raise(goal: Goal, dual: Dual, sweep: Callable[[], None], count: int) -> flo
     bound = dual.evaluate()[0] - goal.noise
     goal.raise_bound(bound)
     return bound
+
+
+def _compacted(goal: Goal, alive: Mask, state_size: int) -> Goal:
+    """Keep only these labels, unless giving each edge a table of its own would take too much memory."""
+    graph = goal.graph
+    count = reduce_lists(np.add, offsets(alive), graph.nodes.start, 0)
+    entries = count[graph.pairs.first] @ count[graph.pairs.second]
+    small = entries <= GROWTH * (state_size + len(graph.pairs.values))
+    return goal.reduced(restrict(graph, alive).reduction) if small else goal

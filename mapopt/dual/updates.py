@@ -33,7 +33,7 @@ from mapopt.lanes import WIDTH, add, if_finite, load, multiply, prefetch, put, s
 MPLP, MPLP_PLUS, TRWS = range(3)
 RULES = {"mplp": MPLP, "mplp++": MPLP_PLUS, "trws": TRWS}
 FORWARDS, BACKWARDS, STARS = range(3)  # the passes over variables
-LEAD = 256  # labels; a pass asks this early for what it will come to, if the model is laid out in order
+LEAD = 256  # entries; a pass asks this early for what it will come to, if the model is laid out in order
 LINE = 8  # numbers in a cache line
 
 
@@ -65,6 +65,17 @@ def _deduct(values: Floats, belief: Floats, floor: float, share: float) -> None:
 def _ask_for(values: Floats, first: int, count: int) -> None:
     for index in range(first, first + count, LINE):
         prefetch(values, index)
+
+
+@inline
+def _ask_about_edge(pairs: Pairs, layout: Layout, edge: int) -> None:
+    """A pass reads more arrays side by side than the processor will follow by itself."""
+    prefetch(pairs.first, edge)
+    prefetch(pairs.second, edge)
+    prefetch(pairs.offset, edge)
+    prefetch(layout.slot, 2 * edge)
+    prefetch(layout.band, edge)
+    prefetch(layout.power, edge)
 
 
 @helper
@@ -113,9 +124,13 @@ def visit(
         else:  # the least belief stays, or messages would add up to the whole bound on their way
             floor, share = least_of(belief), 1 / max(middle - first, stop - middle, 1)
         _ask_for(nodes.cost, low + lead, len(belief))
+        prefetch(nodes.start, variable + lead // 4)
+        prefetch(layout.star_start, 2 * variable + lead)
+        prefetch(layout.star, first + lead)
         for place in range(*telling):
             end = layout.star[unsigned(place)]
             _ask_for(message, layout.slot[unsigned(end & ~1)] + 4 * lead, 2 * len(belief))
+            _ask_about_edge(pairs, layout, (end >> 1) + lead // 4)
             _deduct(messages_at(layout, end, message), belief, floor, share)
         _deduct(belief, belief, floor, share * (telling[1] - telling[0]))
 

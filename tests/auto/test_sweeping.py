@@ -19,10 +19,10 @@ def triangles(seed):
 
 
 @pytest.mark.parametrize("seed", seeds(12))
-@pytest.mark.parametrize("sparse", [0, 1])
-def test_what_sweeping_leaves_is_solved_exactly(seed, sparse, monkeypatch):
+@pytest.mark.parametrize("growth", [0, 9])
+def test_what_sweeping_leaves_is_solved_exactly(seed, growth, monkeypatch):
     monkeypatch.setattr(sweeping, "LARGE", 0)
-    monkeypatch.setattr(sweeping, "SPARSE", sparse)
+    monkeypatch.setattr(sweeping, "GROWTH", growth)
     model = triangles(seed)
     result = mapopt.solve(model, threads=1)
     assert result.status == "optimal"
