@@ -91,6 +91,8 @@ def _settings(texts: Repeated, option: str) -> list[tuple[str, float]]:
 
 
 def _saved_result(path: Path) -> "Result":
+    if path.suffix.lower() == ".json":
+        raise InputError("a warm start needs the whole result, which -o FILE.mapopt saves", str(path))
     saved = mapopt.load(path)
     if not isinstance(saved, mapopt.Result):
         raise InputError("a warm start needs a saved result, and this is a model", str(path))

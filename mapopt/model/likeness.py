@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Hashable, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,18 +14,18 @@ from mapopt.model.variables import Variable, Variables
 if TYPE_CHECKING:
     from mapopt.model.model import Model
 
-Chosen = Variable | Variables | Iterable[Variable | Variables]
+Chosen = Variable | Variables | Sequence[Variable | Variables]
 
 
 def _numbers(model: Model, chosen: Chosen) -> Ints:
-    listed = list(chosen) if isinstance(chosen, list | tuple | set) else [chosen]
+    listed: list[Any] = list(chosen) if isinstance(chosen, list | tuple | set) else [chosen]
     for item in listed:
         if not isinstance(item, Variable | Variables):
             raise InputError(f"expected variables, or a list of them, not {item!r}")
         last = item if isinstance(item, Variable) else item._at(len(item) - 1) if len(item) else None
         if last is not None and not model.owns(last):
             raise InputError("this variable belongs to another model")
-    return ints(np.hstack([ints(), *(item.index for item in listed)]))  # type: ignore[union-attr]
+    return ints(np.hstack([ints(), *[item.index for item in listed]]))
 
 
 def kinds_of(model: Model, chosen: Chosen, kinds: Sequence[Hashable] | None) -> tuple[Ints, Ints]:

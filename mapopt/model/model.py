@@ -203,7 +203,7 @@ class Model:
     def add_constraint(self, constraint: Constraint | str, name: str | None = None) -> None:
         """Require a comparison such as ``2 * x + x * y <= 2``, by ``<=``, ``>=`` or ``==``, or its text."""
         if isinstance(constraint, str):
-            constraint, name = Names(self).parse(constraint), name or constraint.strip()
+            name, constraint = name or constraint.strip(), Names(self).parse(constraint)
         if not isinstance(constraint, Constraint):
             raise InputError(f"a constraint compares an expression by <=, >= or ==; got {constraint!r}")
         start, terms, limit = self._own(constraint.expression).against_zero()
@@ -358,18 +358,12 @@ class Model:
         """All the assignments that mean this solution, such as a cut with its sides either way round."""
         return [assignment]
 
-    def with_content(self, content: Content) -> Self:
-        """A copy that says this instead, about the same variables. Its constraints have no names."""
-        twin = self.copy()
-        twin._terms, twin._factors, twin._groups, twin._needs, twin._constraints = (
-            [part] for part in content[1:]
-        )
-        twin.constraint_count, twin.constraint_names, twin.typed_limits = (
-            len(content.constraints.scale),
-            {},
-            (),
-        )
-        return twin
+    def skeleton(self) -> Model:
+        """A plain model with these variables, which work in both, and nothing else."""
+        bare = Model(self.sense)
+        bare.add_variables(lengths(self.start))
+        bare._ancestors = self._ancestors | {self: self.label_count}
+        return bare
 
     # Reading the model back
 

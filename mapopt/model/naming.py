@@ -1,7 +1,8 @@
 """A model in its own names: labels and constraints as words, and constraints typed as text.
 
 Names come from the model's named variables, and from its public attributes that are ``Variables``,
-such as ``x`` or ``open``. Text is parsed by Python's grammar, and never run.
+such as ``x`` or ``open``, and from its methods that return expressions, such as ``share(asset)``. Text is
+parsed by Python's grammar, and never run.
 """
 
 from __future__ import annotations
@@ -11,7 +12,7 @@ import operator
 import re
 from collections.abc import Callable, Hashable, Iterable
 from difflib import get_close_matches
-from functools import cached_property, reduce
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -119,7 +120,9 @@ class Names:
             choice, label = choice[1 if label is None else label], None
         if label is not None:
             raise InputError(f"only a variable has labels such as {label!r}")
-        first, second, weight = choice.terms()
+        first, second, weight = (terms := choice.terms()).select(terms.weight != 0)
+        if taken and (weight % 1).any():
+            raise InputError("only what is whole can be fixed; add a constraint with a lower limit")
         single = weight.tolist() == [1] and first[0] != ALWAYS == second[0] and self.model.owns(choice)
         return choice >= 1 if taken else choice <= 0, self.label(int(first[0]), "{}={}") if single else None
 
@@ -127,11 +130,15 @@ class Names:
         """What ``name``, ``family[name]`` or either with ``=label`` stands for, and that label."""
         if (whole := self._named(text.strip())) is not None:
             return whole, None
+        if self._offers(text.partition("(")[0].strip() or "_"):
+            return self.parse(f"{text} >= 0").expression, None
         name, equals, label = text.rpartition("=") if "=" in text else (text, "", "")
         found: Any = self._named(name.strip())
         if found is None:
             title, *keys = re.split(r"\]?\[", name.strip().removesuffix("]")) if "[" in name else [name]
-            found = reduce(_item, (key.strip("\"'") for key in keys), self.word(title.strip(), bool(keys)))
+            found = self.word(title.strip(), collection=bool(keys))
+            for key in keys:
+                found = _item(found, key.strip("\"'"))
         return _single(found), label.strip() if equals else None
 
     def _named(self, word: str) -> Variable | None:
@@ -180,7 +187,15 @@ class Names:
             case ast.Call(func=ast.Name(id="sum"), args=[argument], keywords=[]):
                 family = self._lookup(argument, collection=True)
                 return sum(family) if isinstance(family, Variables) else family
+            case ast.Call(func=ast.Name(id=title), args=arguments, keywords=[]) if self._offers(title):
+                keys = [key.id if isinstance(key, ast.Name) else ast.literal_eval(key) for key in arguments]
+                return getattr(self.model, title)(*keys)
         return _single(self._lookup(node, collection=False))
+
+    def _offers(self, title: str) -> bool:
+        """Whether the problem has a method of this name for use in constraints, as its annotation shows."""
+        returned = getattr(getattr(type(self.model), title, None), "__annotations__", {}).get("return")
+        return title[0] != "_" and returned in (Expression, Variable, "Expression", "Variable")
 
     def _lookup(self, node: ast.expr, collection: bool) -> Any:
         match node:

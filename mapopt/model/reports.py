@@ -80,7 +80,7 @@ class ConstraintUses(Mapping[str, ConstraintUse]):
         return self._at(self._names.row(key))
 
     def __contains__(self, key: object) -> bool:
-        return key in self._names.model.constraint_names or key in range(len(self)) or key in iter(self)
+        return key in self._names.model.constraint_names or key in range(len(self)) or key in list(self)
 
     def get(self, key: Any, default: Any = None) -> Any:
         return self[key] if key in self else default  # noqa: SIM401

@@ -35,7 +35,7 @@ def _starting_point(model: Model, start: Any) -> Ints | None:
     """The assignment to start from. Variables added since a result take their first labels."""
     if isinstance(start, Result) and start.assignment is None:
         return None
-    given = start.assignment if isinstance(start, Result) else start
+    given: Any = start.assignment if isinstance(start, Result) else start
     positions, sizes = indices(given, MAX_LABELS, "a warm start that is not a result"), lengths(model.start)
     if isinstance(start, Result) and start.model and _begins(model.start, start.model.start):
         positions = np.pad(positions, (0, len(sizes) - len(positions)))
@@ -90,5 +90,5 @@ def _equal(ones: Sequence[Array], others: Sequence[Array]) -> bool:
     return all(one is other or np.array_equal(one, other) for one, other in zip(ones, others, strict=True))
 
 
-def _begins(array: Array, beginning: Array) -> bool:
+def _begins(array: Any, beginning: Any) -> bool:
     return array is beginning or np.array_equal(array[: len(beginning)], beginning)

@@ -13,6 +13,7 @@ import numpy as np
 from mapopt.arrays import Mask, Offsets, lengths, reduce_lists, starts
 from mapopt.jit import compile_seconds
 from mapopt.model import Model, Result
+from mapopt.model.circuits import Circuit
 from mapopt.model.lazy import select_rows
 from mapopt.model.naming import Names
 from mapopt.model.reports import Conflict
@@ -22,7 +23,7 @@ from mapopt.solver import solve
 PATIENCE = 5.0, 20  # at most so many seconds, and so many times what the proof took
 TRIAL_SHARE = 0.25  # of the time left, for one trial
 MOST_RULES = 12  # more of the problem's own rules explain nothing, and are only counted
-MOST_SHOWN = 20  # constraints in the text
+MOST_SHOWN = 20  # constraints in the text: the last ones, since a user's come after a problem's own
 
 
 def explain(result: Result) -> Conflict:
@@ -30,7 +31,12 @@ def explain(result: Result) -> Conflict:
     assert result.model is not None
     left = math.inf if result.time_limit is None else result.time_limit - result.seconds
     search = _Filter(result.model, min(left, PATIENCE[0] + PATIENCE[1] * result.seconds))
+    search.drop_lazy()
     rows = result.model.constraint_count
+    if not all(isinstance(lazy.separate, Circuit) for lazy in search.lazy):
+        # A user's function may count on the stated constraints, so only fixed choices can be left out.
+        search.thin(np.flatnonzero(lengths(result.model.rows().start) == 1), math.inf)
+        return search.conflict(minimal=False)
     minimal = search.thin(np.arange(rows), math.inf)
     minimal &= search.thin(rows + np.flatnonzero(search.kept[rows:]), MOST_RULES)
     return search.conflict(minimal)
@@ -41,7 +47,7 @@ class _Filter:
 
     def __init__(self, model: Model, seconds: float) -> None:
         self._deadline = _now() + seconds
-        self.model, content = model, model.stated()
+        self.model, self.lazy, content = model, model.lazy, model.stated()
         factors = content.factors
         forbidden = np.isinf(factors.values)
         size = reduce_lists(np.multiply, lengths(content.start)[factors.scope], factors.start, 1)
@@ -54,6 +60,12 @@ class _Filter:
         tables = len(factors.offset) * (model.ceiling == math.inf)
         counts = model.constraint_count, len(content.groups.start) - 1, len(content.needs.label), tables
         self._ends, self.kept = np.cumsum(counts)[:-1], np.ones(sum(counts), np.bool_)
+
+    def drop_lazy(self) -> None:
+        """Leave out the lazy constraints, if they are not needed."""
+        lazy, self.lazy = self.lazy, []
+        if lazy and self._status(self.kept) != "infeasible":
+            self.lazy = lazy
 
     def thin(self, members: Offsets, most: float) -> bool:
         """Drop those that are not needed, until ``most`` are. Returns whether the rest are all needed."""
@@ -79,8 +91,12 @@ class _Filter:
             needs=Needs(content.needs.label[needs], content.needs.needed[needs]),
             factors=content.factors.select(tables) if len(tables) else content.factors,
         )
+        trial = self.model.skeleton()
+        trial.ceiling, trial.lazy = self.model.ceiling, self.lazy
+        for block in part[1:]:
+            trial.adopt(block)
         result = solve(
-            self.model.with_content(part),
+            trial,
             time_limit=TRIAL_SHARE * max(0.0, self._deadline - _now()),
             threads=1,
             callback=lambda point: point.objective is not None,
@@ -93,19 +109,14 @@ class _Filter:
         names, count = Names(self.model), self.model.constraint_count
         rows, others = np.flatnonzero(self.kept[:count]).tolist(), int(self.kept[count:].sum())
         rules = [f"{others:,} of the problem's own rules"] if others > MOST_RULES else [*self._rules(names)]
-        if self.model.lazy and self._needs_lazy():
+        if self.lazy:
             rules.append("the lazy constraints")
         if self.model.ceiling < math.inf:
             rules.append(f"the forbidden entries, and a total cost below {self.model.ceiling:.12g}")
         more = [f"{len(rows) - MOST_SHOWN:,} more constraints"] * (len(rows) > MOST_SHOWN)
-        text = "; ".join([*map(names.formula, rows[:MOST_SHOWN]), *more, *rules])
+        text = "; ".join([*map(names.formula, rows[-MOST_SHOWN:]), *more, *rules])
         remark = "" if minimal else " (fewer may be enough)"
         return Conflict(tuple(map(names.constraint, rows)), tuple(rules), minimal, text + remark)
-
-    def _needs_lazy(self) -> bool:
-        self.model = self.model.copy()
-        self.model.lazy = []
-        return _now() >= self._deadline or self._status(self.kept) != "infeasible"
 
     def _rules(self, names: Names) -> Iterator[str]:
         _, groups, needs, tables = map(np.flatnonzero, np.split(self.kept, self._ends))

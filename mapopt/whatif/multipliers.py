@@ -1,6 +1,5 @@
 """The constraints' multipliers in the LP relaxation: by HiGHS if it is small, else by ascent."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -43,7 +42,7 @@ def multipliers(model: Model) -> Floats:
 
 def _by_ascent(goal: Goal) -> Floats | None:
     """One annealing finds a lone multiplier. Several need more, until two agree."""
-    ascent, last = Ascent(goal), math.inf
+    ascent, last = Ascent(goal), np.array(np.inf)
     for _ in ascent.converging():
         found = ascent.dual.parts.multiplier.copy()
         if len(found) == 1 or (np.abs(found - last) <= SETTLED * np.abs(found).max()).all():

@@ -88,6 +88,15 @@ def test_a_problem_is_addressed_by_its_own_names():
     assert mapopt.solve(field).assignment[[0, 3]].tolist() == [1, 2]
 
 
+def test_a_problems_own_expressions_can_be_typed_but_its_other_methods_cannot():
+    model = problems.resource_allocation([[0, 1, 5]] * 2, [[1, 1]], [3], activities=["web", "mail"])
+    model.add_constraint("level(web) <= 1")
+    model.fix("level('web')")
+    assert mapopt.solve(model).solution == {"levels": {"web": 1, "mail": 2}}
+    with pytest.raises(InputError, match="cannot read"):
+        model.add_constraint("set_limit(0, 9) <= 1")
+
+
 def test_a_limit_is_kept_as_typed_and_can_be_changed():
     model = problems.knapsack([3, 4, 5], [2, 3, 4], 5.5)
     wider = model.copy()

@@ -48,8 +48,12 @@ def test_forbidden_entries_and_lazy_constraints_are_named():
     model.add_factor([x["a"], x["b"]], [[0, 0], [math.inf, 0]])
     model.add_factor([x["b"], x["c"]], [[0, math.inf], [0, 0]])
     model.fix("a")
+    model.forbid("c")
     model.add_lazy_constraints(lambda point: x["b"] <= 0)
-    assert str(mapopt.solve(model).conflict) == "fix a; what is forbidden for a, b; the lazy constraints"
+    conflict = mapopt.solve(model).conflict
+    assert (conflict.constraints, conflict.rules[-1]) == (("fix a",), "the lazy constraints")
+    model.forbid("b")
+    assert str(mapopt.solve(model).conflict) == "fix a; forbid b; what is forbidden for a, b"
 
 
 def test_many_rules_are_only_counted():
