@@ -76,7 +76,7 @@ def _frame(ax: Axes, series: list[np.ndarray]) -> None:
     if seconds.max() > LOG_SPAN * seconds.min() > 0:
         ax.set_xscale("log")
     else:
-        ax.set_xlim(0, None)
+        ax.set_xlim(0, 1.05 * seconds.max() or None)
     later = np.concatenate([line[1, int(EARLY_SHARE * line.shape[1]) :] for line in series])
     low, high = later.min(), later.max()
     least, most = values.min(), values.max()

@@ -77,4 +77,4 @@ def title(ax: Axes, words: str) -> None:
 
 def dot_size(count: int) -> float:
     """The area of a marker, in points squared, at which so many stay apart."""
-    return min(45.0, max(1.0, 6000 / max(count, 1)))
+    return min(45.0, 1 + 450 / max(count, 1) ** 0.5)

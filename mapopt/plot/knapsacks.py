@@ -28,10 +28,10 @@ def draw(model: Knapsack, result: Result, axes: Axes) -> None:
     keys = [Patch(color=CHOSEN, label="taken"), Patch(color=LEFT_OUT, label="left out")]
     legend(axes, keys, handlelength=1, loc="lower right")
     uses = zip(model.resource_names()[:MAX_RESOURCES], model.weights @ count, model.capacity, strict=False)
-    used = ", ".join(f"{label(name)} {number(use)} of {number(limit)}" for name, use, limit in uses)
+    used = ", ".join(f"{label(name)}: {number(use)} of {number(limit)}" for name, use, limit in uses)
     more = ", ..." * (len(model.capacity) > MAX_RESOURCES)
     taken = f"{np.count_nonzero(count):,} of {len(count):,} items"
-    title(axes, f"{taken}, worth {number(result.objective)}: {used}{more}")
+    title(axes, f"{taken}, worth {number(result.objective)}; {used}{more}")
 
 
 def _as_bars(model: Knapsack, count: Ints, axes: Axes) -> None:
