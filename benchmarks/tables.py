@@ -1,6 +1,7 @@
 """Reading and encoding large tables, beside what polars needs only to read them.
 
-The floor is ``polars.read_csv`` (or ``read_excel``) of every file, plus the distance matrix if there is one.
+"over both" is mapopt's time over that of polars and the distance matrix together. "beyond" is what mapopt
+takes beyond the matrix, over the time of polars.
 
 Usage: python -m benchmarks.tables [--rows N] [--repeats N] [--cpu] [--xlsx]
 """
@@ -90,12 +91,12 @@ def main() -> None:
     parser.add_argument("--xlsx", action="store_true", help="use workbooks, which needs xlsxwriter")
     options = parser.parse_args()
     clock, suffix = time.process_time if options.cpu else time.perf_counter, "xlsx" if options.xlsx else "csv"
-    print(f"{'':24}{'polars ms':>11}{'matrix ms':>11}{'mapopt ms':>11}{'ratio':>7}")
+    headings = "polars ms", "matrix ms", "mapopt ms", "over both", "beyond"
+    print(" " * 24 + "".join(f"{heading:>11}" for heading in headings))
     for name, case in cases(options.rows).items():
-        read, matrix, ours = measure(case, suffix, options.repeats, clock)
-        print(
-            f"{name:24}{1e3 * read:11.1f}{1e3 * matrix:11.1f}{1e3 * ours:11.1f}{ours / (read + matrix):7.1f}"
-        )
+        read, matrix, ours = 1e3 * np.array(measure(case, suffix, options.repeats, clock))
+        figures = read, matrix, ours, ours / (read + matrix), (ours - matrix) / read
+        print(f"{name:24}" + "".join(f"{figure:11.1f}" for figure in figures))
 
 
 if __name__ == "__main__":

@@ -115,7 +115,7 @@ def _mentioned(table: Table, ends: Sequence[str]) -> tuple[Names, Ints]:
     """The nodes in the order of the two columns, and the edges as their positions."""
     cells = alike(*map(table.filled, ends))
     first = first_equal(cells)
-    fresh = np.flatnonzero(first == np.arange(len(first)))
+    fresh = np.flatnonzero(first == np.arange(len(first), dtype=np.int32))
     position = np.empty(len(first), np.int32)
     position[fresh] = np.arange(len(fresh))
-    return Names(cells.gather(fresh), table.name), np.column_stack(np.split(position[first], 2))
+    return Names(cells.gather(fresh), table.name), np.column_stack(np.split(position.take(first), 2))

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from mapopt.arrays import Offsets
+from mapopt.arrays import Ints
 
 
 def distinct(cells: pl.Series) -> bool:
@@ -11,21 +11,22 @@ def distinct(cells: pl.Series) -> bool:
     return not (hashes[1:] == hashes[:-1]).any() or cells.n_unique() == len(cells)
 
 
-def first_equal(cells: pl.Series) -> Offsets:
+def first_equal(cells: pl.Series) -> Ints:
     """For each cell, the position of the first that equals it. None may be empty.
 
     Each position replaces the low bits of its cell's hash, so that one plain sort groups the equal cells.
     """
     count = len(cells)
-    low, position = (1 << count.bit_length()) - 1, np.arange(count)
+    low, position = (1 << count.bit_length()) - 1, np.arange(count, dtype=np.int32)
     keys = cells.hash(count).to_numpy().view(np.int64) & ~low
     keys |= position
     keys.sort()
-    order, leads = keys & low, np.ones(count, np.bool_)
-    leads[1:] = (keys[1:] ^ keys[:-1]) & ~low
-    first = np.empty(count, np.int64)
-    first[order] = order[np.maximum.accumulate(position * leads)]
-    if not (same := cells.gather(first) == cells).all():  # different cells met by chance
+    order = keys.astype(np.int32) & low
+    keys >>= count.bit_length()
+    position[1:] *= keys[1:] != keys[:-1]  # which leaves the places where groups begin
+    first = np.empty(count, np.int32)
+    first[order] = order.take(np.maximum.accumulate(position, out=position))
+    if not (same := cells.gather(first.view(np.uint32)) == cells).all():  # different cells met by chance
         others = np.flatnonzero(~same.to_numpy())
         first[others] = others[first_equal(cells.gather(others))]
     return first

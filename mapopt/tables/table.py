@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from mapopt.arrays import Array, Floats, Ints, ints
+from mapopt.arrays import Array, Floats, Ints
 from mapopt.errors import MAX_MAGNITUDE, InputError
 from mapopt.tables import numerals
 from mapopt.tables.matching import alike, distinct, first_equal
@@ -59,7 +59,8 @@ class Names(Sequence[Any]):
     def locate(self, cells: pl.Series) -> Ints:
         """The position of each cell among the names, or -1. The number 7 and the text ``7`` are one name."""
         found = first_equal(alike(self.cells, cells))[len(self) :]
-        return ints(np.where(found < len(self), found, -1))
+        found[found >= len(self)] = -1
+        return found
 
     def twins(self) -> list[Any]:
         """Two of the first names that differ only in letter case, if there are any."""
