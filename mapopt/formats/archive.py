@@ -194,6 +194,7 @@ class _Loader(Unpacker):
 
 def _add_variables(model: Model, sizes: Any, names: dict[Any, int], labels: dict[int, Any]) -> None:
     """Add each run of unnamed variables, of named ones, and of those that also list their labels."""
+    require(isinstance(sizes, np.ndarray) and isinstance(labels, dict), "the variables")
     name_of, style = {index: name for name, index in names.items()}, np.zeros(len(sizes), np.int8)
     for listed in name_of, labels:
         style[indices(list(listed), len(sizes), "named variables").astype(int)] += 1

@@ -20,7 +20,7 @@ from uuid import UUID
 import numpy as np
 
 from mapopt.arrays import Array
-from mapopt.errors import InputError
+from mapopt.errors import MAX_LABELS, InputError, check_size
 from mapopt.model import Trace
 
 _PACKAGES = "mapopt.model", "mapopt.problems"
@@ -30,7 +30,7 @@ _COLLECTIONS: dict[str, type] = {"tuple": tuple, "set": set, "frozenset": frozen
 # For each tag: the type, the way to its payload, and the way back.
 _SCALARS: dict[str, tuple[type, Callable[[Any], Any], Callable[[Any], Any]]] = {
     "float": (float, str, float),
-    "range": (range, lambda value: [value.start, value.stop, value.step], lambda parts: range(*parts)),
+    "range": (range, lambda value: [value.start, value.stop, value.step], lambda parts: _range(*parts)),
     "bytes": (bytes, bytes.hex, bytes.fromhex),
     "datetime": (datetime, datetime.isoformat, datetime.fromisoformat),
     "date": (date, date.isoformat, date.fromisoformat),
@@ -43,6 +43,11 @@ _SCALARS: dict[str, tuple[type, Callable[[Any], Any], Callable[[Any], Any]]] = {
 
 class ChangedClassError(Exception):
     """A class is gone, or needs something that the file does not have."""
+
+
+def _range(start: int, stop: int, step: int) -> range:
+    check_size(len(range(start, stop, step)), MAX_LABELS, "numbers in a range")
+    return range(start, stop, step)
 
 
 def _fields(kind: type) -> list[str] | None:
@@ -153,7 +158,7 @@ class Unpacker:
 
     def tagged(self, tag: str, payload: Any) -> Any:
         if tag == "dict":
-            return dict(zip(*self.unpack(list(payload)), strict=True))
+            return dict(zip(*(self.unpack(list(part)) for part in payload), strict=True))
         if tag == "array" and _DTYPE.fullmatch(payload[1]):
             dtype = np.dtype(payload[1])
             array = self._bytes(payload[0]).view(dtype).reshape(payload[2])
