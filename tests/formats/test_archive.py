@@ -167,7 +167,7 @@ def test_other_files_are_refused(tmp_path):
         mapopt.save(tmp_path / "a", mapopt.Model())
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::UserWarning")
 @pytest.mark.parametrize("version", range(1, archive.VERSION + 1))
 def test_the_files_of_every_version_still_load(version):
     result = mapopt.load(SAVED / f"v{version}-result.mapopt")

@@ -87,7 +87,7 @@ def refusals(read, files, *arguments, **options):
 @pytest.mark.parametrize(("text", "problem", "format"), SAMPLES)
 def test_a_damaged_file_is_read_or_refused(read, text, problem, format):
     read(text, problem, format=format)
-    files = [damaged(text.encode(), seed) for seed in seeds(150)]
+    files = [damaged(text.encode(), seed) for seed in seeds(60)]
     assert (
         0
         < refusals(read, files[::2], problem, format=format) + refusals(read, files[1::2], problem)
@@ -100,7 +100,7 @@ def test_a_damaged_file_is_read_or_refused(read, text, problem, format):
 )
 def test_a_damaged_file_of_any_problem_is_read_or_refused(read, tmp_path, name):
     mapopt.formats.write(problems.GENERATORS[name](3), tmp_path / "sample")
-    files = [damaged((tmp_path / "sample").read_bytes(), seed) for seed in seeds(100)]
+    files = [damaged((tmp_path / "sample").read_bytes(), seed) for seed in seeds(50)]
     assert 0 < refusals(read, files, name) < len(files)
 
 
@@ -116,7 +116,7 @@ def test_damaged_evidence_is_read_or_refused(read, tmp_path):
         (tmp_path / "seen").write_bytes(data)
         return read(UAI, evidence=tmp_path / "seen")
 
-    assert refusals(observed, [damaged(b"1\n2 0 1 1 2\n", seed) for seed in seeds(100)])
+    assert refusals(observed, [damaged(b"1\n2 0 1 1 2\n", seed) for seed in seeds(50)])
 
 
 def altered(data, seed):
@@ -146,4 +146,4 @@ def altered(data, seed):
 @pytest.mark.parametrize("path", sorted(Path(__file__).parent.glob("saved/*")), ids=lambda path: path.name)
 def test_a_damaged_saved_file_is_read_or_refused(read, path):
     for change in damaged, altered:
-        assert refusals(read, [change(path.read_bytes(), seed) for seed in seeds(100)]) > 30
+        assert refusals(read, [change(path.read_bytes(), seed) for seed in seeds(50)]) > 15

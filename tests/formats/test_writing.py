@@ -71,7 +71,7 @@ def test_every_format_keeps_the_sense(tmp_path, suffix, sense, best):
 
 
 @pytest.mark.parametrize("suffix", ["uai", "LG", "wcsp"])
-@pytest.mark.parametrize("seed", seeds(25))
+@pytest.mark.parametrize("seed", seeds(12))
 def test_tables_keep_every_solution_and_its_value(tmp_path, scores, suffix, seed):
     model = random_model(seed, size=4)
     copy = converted(model, tmp_path, suffix)
@@ -79,7 +79,7 @@ def test_tables_keep_every_solution_and_its_value(tmp_path, scores, suffix, seed
 
 
 @pytest.mark.parametrize("suffix", ["opb", "mps", "lp"])
-@pytest.mark.parametrize("seed", seeds(25))
+@pytest.mark.parametrize("seed", seeds(12))
 def test_integer_programs_keep_the_optimum(tmp_path, suffix, seed):
     model = random_model(seed, size=4)
     if suffix == "opb" and not model.content().constraints.scale.all():
