@@ -15,12 +15,12 @@ import warnings
 import zipfile
 from collections.abc import Callable
 from functools import cached_property
+from importlib import import_module
 from itertools import pairwise
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-import mapopt
 from mapopt.arrays import lengths
 from mapopt.errors import InputError
 from mapopt.formats import checking
@@ -69,7 +69,7 @@ def _assigned(kind: type) -> set[str]:
     return {name for name in names if not hasattr(kind, name) and _is_data(kind, name)}
 
 
-def _descendants(kind: type) -> list[type]:
+def _descendants(kind: type[Model]) -> list[type]:
     return [kind, *(each for child in kind.__subclasses__() for each in _descendants(child))]
 
 
@@ -94,7 +94,8 @@ class _Saver(Packer):
     def _number(self, model: Model) -> int:
         if model not in self._numbers:
             self._numbers[model] = len(self.models)
-            self.models.append(saved := {})
+            saved: dict[str, Any] = {}
+            self.models.append(saved)
             saved.update(content=self._content(model), problem=self._problem(model))
         return self._numbers[model]
 
@@ -177,7 +178,7 @@ class _Loader(Unpacker):
         indices(list(model.constraint_names.values()), model.constraint_count, "named constraints")
         for fields in map(self.by_name, saved["circuits"]):
             checking.check_circuit(circuit := Circuit(*(fields[name] for name in Circuit._fields)), model)
-            model.add_lazy_constraints(circuit, fractional=fields["fractional"])
+            model.add_lazy_constraints(cast(Any, circuit), fractional=fields["fractional"])
         return model
 
     def _become(self, model: Model, name: str, nodes: dict[str, Any], unset: list[str]) -> None:
@@ -218,7 +219,12 @@ def save(item: Model | Result, path: AnyPath) -> None:
         raise InputError(f"save takes a model or a result, and then a path; not a {type(item).__name__}")
     saver, buffer = _Saver(), io.BytesIO()
     root = saver.pack(item)
-    document = {"version": VERSION, "writer": mapopt.__version__, "root": root, "models": saver.models}
+    document = {
+        "version": VERSION,
+        "writer": import_module("mapopt").__version__,
+        "root": root,
+        "models": saver.models,
+    }
     with zipfile.ZipFile(
         buffer, "w"
     ) as archive:  # a ZipInfo has a fixed date, so equal models give equal files

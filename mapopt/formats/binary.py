@@ -82,7 +82,8 @@ def _pair_terms(content: Content) -> Terms:
 def _joint_variables(content: Content) -> tuple[Array, Terms, Constraints]:
     """A label for each allowed entry. Those that agree on a label of the scope add up to that label."""
     factors, (factor, position, value) = content.factors, _entries(content)
-    factor, position, value = (column[np.isfinite(value)] for column in (factor, position, value))
+    allowed = np.isfinite(value)
+    factor, position, value = factor[allowed], position[allowed], value[allowed]
     label = content.start[-1] + np.arange(len(value))
     size, arity = lengths(content.start)[factors.scope], lengths(factors.start)[factor]
     first_row = starts(size)
@@ -121,7 +122,7 @@ def _rows(content: Content, split: Mask) -> Constraints:
     implied = np.column_stack([needs.label, needs.needed]).ravel()
     excluded = np.column_stack([forbidden.first, forbidden.second]).ravel()
     blocks = [
-        Constraints(starts(np.array([len(costs.weight)])), *costs, *floats([[-np.inf], [np.inf], [0]])),
+        Constraints(starts(np.array([len(costs.weight)])), *costs, *floats([[-np.inf], [np.inf], [0.0]])),
         content.constraints,
         _linear_rows(groups.start, groups.label, 1, -np.inf, 1),
         _linear_rows(

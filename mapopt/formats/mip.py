@@ -1,5 +1,6 @@
 """MPS and LP files of bounded integer programs, parsed by HiGHS. An integer's labels are its values."""
 
+import io
 import re
 import tempfile
 from itertools import groupby, islice
@@ -144,7 +145,7 @@ def _add_quadratic(model: Model, values: _Values, hessian: Any) -> None:
 
 
 def read(data: Bytes, sense: str | None, suffix: str) -> Model:
-    text = str(data, errors="backslashreplace")
+    text = io.TextIOWrapper(io.BytesIO(data), "utf-8", "backslashreplace").read()
     parsed = _parse(text, suffix)
     program = parsed.lp_
     model = Model(sense or ("max" if program.sense_.name == "kMaximize" else "min"))

@@ -132,7 +132,8 @@ def _with_integers(
     columns = np.append(width + np.arange(len(size)), np.delete(np.arange(width), column[~linked[integer]]))
     return _Linear(
         matrix[rows][:, columns],
-        *(np.append(limit, np.zeros(len(size)))[rows] for limit in (linear.lower, linear.upper)),
+        np.append(linear.lower, np.zeros(len(size)))[rows],
+        np.append(linear.upper, np.zeros(len(size)))[rows],
         np.append(linear.least, least)[columns],
         np.append(linear.most, least + size - 1)[columns],
         np.append(linear.rows, np.full(len(size), None))[rows],

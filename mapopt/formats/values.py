@@ -26,7 +26,7 @@ from mapopt.model import Trace
 _PACKAGES = "mapopt.model", "mapopt.problems"
 _PLAIN = {str, int, bool, type(None)}
 _DTYPE = re.compile(r"[<|][biufU][1-9]\d{0,5}")
-_COLLECTIONS: dict[str, type] = {"tuple": tuple, "set": set, "frozenset": frozenset, "trace": Trace}
+_COLLECTIONS: dict[str, Any] = {"tuple": tuple, "set": set, "frozenset": frozenset, "trace": Trace}
 # For each tag: the type, the way to its payload, and the way back.
 _SCALARS: dict[str, tuple[type, Callable[[Any], Any], Callable[[Any], Any]]] = {
     "float": (float, str, float),

@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from mapopt.arrays import Floats, Ints, Offsets, group, lengths, offsets, reduce_lists, spans, starts
+from mapopt.arrays import Array, Floats, Ints, Offsets, group, lengths, offsets, reduce_lists, spans, starts
 from mapopt.errors import MAX_ENTRIES, MAX_LABELS, MAX_VARIABLES, check_size
 from mapopt.formats.files import Bytes
 from mapopt.formats.tabulated import MAX_WRITTEN, table_sizes, tabulated
@@ -141,7 +141,7 @@ def _tuples(table: Floats, shape: list[int]) -> tuple[float, list[str]]:
     return costs[uses.argmax()], [" ".join(map(str, row)) for row in rows]
 
 
-def _whole_tables(model: Model, factors: Factors) -> tuple[Floats, Offsets, Ints, Units, float]:
+def _whole_tables(model: Model, factors: Factors) -> tuple[Floats, Offsets, Array, Units, float]:
     """The distinct tables as whole costs from 0, their starts, each factor's table, the units, and top."""
     entries, sign = table_sizes(model.start, factors), 1 if model.sense == "min" else -1
     keys, table = np.unique(np.column_stack([factors.offset, entries]), axis=0, return_inverse=True)

@@ -41,6 +41,8 @@ def _own_text(model: Model) -> str:
     if not (files and files.text):
         return TEXTS["uai"](model)
     text, written = files.text(model)
+    if written.sense != model.sense:
+        raise InputError(f"the problem's format always means {written.sense}; use .mapopt, .opb or .mps")
     if not _unchanged(model, written):
         raise InputError("the problem's format cannot hold what was added to it; use .mapopt, .opb or .mps")
     return text
