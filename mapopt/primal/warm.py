@@ -27,7 +27,9 @@ def warm_goal(run: Run, start: Any, with_bound: bool) -> Goal | None:
         return None
     goal = Goal.of(run)
     if assignment is not None and not (goal.solved or run.model.lazy):
-        _resume(goal, assignment)
+        goal.offer(labels := labels_at(goal.graph, assignment))
+        if goal.labels is None and _worth_repairing(start) and not goal.finished():
+            Incumbents(goal).consider(labels)
     return goal
 
 
@@ -62,11 +64,10 @@ def labels_at(graph: Graph, assignment: Ints) -> Ints:
     return ints(graph.nodes.start[:-1] + np.minimum(assignment, graph.nodes.sizes - 1))
 
 
-def _resume(goal: Goal, assignment: Ints) -> None:
-    """Give the goal this solution, or else one that is repaired from it."""
-    goal.offer(labels := labels_at(goal.graph, assignment))
-    if goal.labels is None and not goal.finished():
-        Incumbents(goal).consider(labels)
+def _worth_repairing(start: Any) -> bool:
+    """A proof without one sweep came from a prover that finds its own solutions, sooner than a repair."""
+    quick = isinstance(start, Result) and start.status == "optimal" and start.method == "auto"
+    return not (quick and start.trace and start.trace[-1].sweeps == 0)
 
 
 def _narrows(run: Run, earlier: Model) -> bool:
