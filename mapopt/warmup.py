@@ -34,6 +34,8 @@ def compile_all() -> None:
     for method in "exact", "bp", "mean-field":
         marginals(problems.ising_grid(3), method)
         marginals(problems.dense_random(3), method)
+    for own in problems.random_generalized_assignment(30), problems.random_portfolio(4):
+        solve(own, threads=1)  # auto has a prover of its own for each
     for model in _models():
         for method in METHODS:
             if not method.startswith("highs"):

@@ -1,5 +1,6 @@
 """``auto``: an exact, anytime solver. It presolves, splits, and then lets strategies take turns."""
 
+from mapopt.auto.convex import solve_convex
 from mapopt.auto.reducing import solving
 from mapopt.auto.sweeping import suits_sweeping, sweep_first
 from mapopt.dual.ascent import Ascent
@@ -11,6 +12,8 @@ HUGE = 10_000_000  # entries; presolve then takes seconds, and a time limit shou
 
 def auto(goal: Goal) -> None:
     goal.run.rounds_bound = True
+    if solve_convex(goal):
+        return
     if suits_sweeping(goal.graph):
         goal = sweep_first(goal)
         if goal.finished():

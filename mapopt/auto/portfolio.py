@@ -17,13 +17,14 @@ from mapopt.goal import Goal
 from mapopt.primal.incumbents import Incumbents
 from mapopt.primal.neighbourhoods import Neighbourhoods
 from mapopt.primal.regions import Regions
-from mapopt.search import conflicts, consistency, elimination, linear
+from mapopt.search import capacities, conflicts, consistency, elimination, linear
 from mapopt.search.presolve import roof
 from mapopt.search.prover import Prover
 
 STALE = 3  # a primal strategy is stale after this many times the work that its last solution took
 STALE_SHARE = 0.2  # of its usual share
 LONG_RUN = 1000 * MILLISECOND  # by now a quick proof has failed, and solutions matter again
+VERY_LONG_RUN = 120 * LONG_RUN
 MINOR = 0.3  # the share of a strategy that is seldom the best one
 CLOSING = 0.2  # the part of its first gap that a prover should have closed by then
 WIDE = 0.3  # unless the gap is less than this part of the cost
@@ -49,6 +50,11 @@ class Portfolio:
         graph, add = goal.graph, self.schedule.add
         size = self._size = graph.size
         bounding, general = Bounding(self.schedule, self.incumbents, solve_core), is_general_program(graph)
+        if knapsacks := capacities.capacity_prover(graph, goal.run.rng):
+            add(self._proving(knapsacks))
+            add(self._patiently(self._walking()), delay=LONG_RUN / 10 + 100 * size, share=MINOR**2)
+            add(self._highs_at_last(), delay=2 * LONG_RUN)
+            return
         if general and solve_core:
             add(self._highs(bounding), delay=5 * MILLISECOND + 200 * size)
         elif prover := _linear_prover(goal):
@@ -163,6 +169,14 @@ class Portfolio:
             yield prover.work / 8
             self.schedule.current.share = 1 / MINOR**2
             yield from self._proving(prover)
+
+    def _highs_at_last(self) -> Steps:
+        """HiGHS takes over where a prover finds no solution, or has run for long without a proof."""
+        from mapopt.highs import highs
+
+        while self.goal.cost < math.inf and self.schedule.work < VERY_LONG_RUN:
+            yield LONG_RUN
+        highs(self.goal)
 
     def _highs(self, bounding: Bounding) -> Steps:
         from mapopt.highs import highs
