@@ -42,6 +42,12 @@ GENERATED: dict[str, list[tuple[str, int, dict[str, Any]]]] = {
         ("independent-set", 500, {"density": 0.008, "weighted": True}),
         ("clique", 100, {"density": 0.7}),
     ],
+    "max-cut": [
+        ("max-cut", 20, {"density": 0.3}),
+        ("max-cut", 40, {"density": 0.5}),
+        ("max-cut", 100, {"density": 0.04, "weighted": True, "mixed_signs": True}),
+        ("qubo", 60, {"density": 0.2}),
+    ],
     "mrf": [("dense-random", 6, {}), ("ising-grid", 15, {}), ("potts-grid", 20, {}), ("spin-glass", 10, {})],
     "constrained": [
         ("knapsack", 15, {"rows": 2, "pair_density": 0.3, "mixed_signs": True}),

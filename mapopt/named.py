@@ -14,6 +14,8 @@ PROBLEMS = {
     "independent-set": Named("Find the heaviest set of nodes with no edge among them.", "graph"),
     "clique": Named("Find the heaviest set of nodes that are all joined.", "graph"),
     "vertex-cover": Named("Find the lightest set of nodes that touches every edge.", "graph"),
+    "max-cut": Named("Split the nodes in two, with the heaviest edges between the sides.", "cuts"),
+    "qubo": Named("Minimise a quadratic form over binaries.", "cuts"),
     "p-median": Named("Open p facilities, as near as possible to the customers.", "medians"),
     "capacitated-facility-location": Named("Serve each customer from one facility with room.", "capacitated"),
     "generalized-assignment": Named("Give each job to an agent, within capacities.", "assignments"),

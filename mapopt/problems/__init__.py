@@ -14,6 +14,7 @@ from mapopt.problems.capacitated import (
     random_capacitated_facility_location,
 )
 from mapopt.problems.cliques import Clique, clique, random_clique
+from mapopt.problems.cuts import MaxCut, max_cut, random_max_cut
 from mapopt.problems.disparities import Stereo, random_stereo_pair, stereo
 from mapopt.problems.facilities import FacilityLocation, facility_location, random_facility_location
 from mapopt.problems.fields import dense_random, ising_grid, potts_grid, spin_glass
@@ -21,6 +22,7 @@ from mapopt.problems.independent_sets import IndependentSet, independent_set, ra
 from mapopt.problems.knapsacks import Knapsack, knapsack, random_knapsack
 from mapopt.problems.medians import PMedian, p_median, random_p_median
 from mapopt.problems.portfolios import Portfolio, portfolio, random_portfolio
+from mapopt.problems.qubos import Qubo, qubo, random_qubo
 from mapopt.problems.resources import ResourceAllocation, random_resource_allocation, resource_allocation
 from mapopt.problems.vertex_covers import VertexCover, vertex_cover
 from mapopt.problems.wind_farms import Turbine, WindFarm, random_wind_farm, wind_farm, wind_rose
@@ -37,6 +39,8 @@ GENERATORS: dict[str, Callable[..., Model]] = {
     "portfolio": random_portfolio,
     "resource-allocation": random_resource_allocation,
     "wind-farm": random_wind_farm,
+    "max-cut": random_max_cut,
+    "qubo": random_qubo,
     "ising-grid": ising_grid,
     "potts-grid": potts_grid,
     "spin-glass": spin_glass,
@@ -51,8 +55,10 @@ __all__ = [
     "GeneralizedAssignment",
     "IndependentSet",
     "Knapsack",
+    "MaxCut",
     "PMedian",
     "Portfolio",
+    "Qubo",
     "ResourceAllocation",
     "Stereo",
     "Turbine",
@@ -66,17 +72,21 @@ __all__ = [
     "independent_set",
     "ising_grid",
     "knapsack",
+    "max_cut",
     "p_median",
     "portfolio",
     "potts_grid",
+    "qubo",
     "random_capacitated_facility_location",
     "random_clique",
     "random_facility_location",
     "random_generalized_assignment",
     "random_independent_set",
     "random_knapsack",
+    "random_max_cut",
     "random_p_median",
     "random_portfolio",
+    "random_qubo",
     "random_resource_allocation",
     "random_stereo_pair",
     "random_wind_farm",
