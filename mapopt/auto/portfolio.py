@@ -39,6 +39,7 @@ GOOD_ORDER = 20  # an order that takes less than so many times that is good enou
 TINY = 2000  # entries; arc consistency often ends such a search before the dual is set up
 SMALL_LP = 30_000  # entries; HiGHS solves such an LP in about a tenth of a second
 LOGICAL = 0.2  # the part of their entries that such tables forbid
+SPARSE = 6  # entries for each spin; with fewer, cycles usually end before elimination would
 IN_SIGHT = 5  # HiGHS waits for a tree that seems to need only this many times the work so far
 
 
@@ -100,7 +101,8 @@ class Portfolio:
             wait = 0
         add(self._patiently(strategies.annealing()), wait)
         add(strategies.cutting(), wait)
-        add(self._eliminating(), wait + 3 * MILLISECOND + 50 * size)
+        sparse = size < SPARSE * self.goal.graph.variable_count
+        add(self._eliminating(), wait + (10 if sparse else 2) * MILLISECOND + 50 * size)
 
     def _patiently(self, steps: Iterator[float]) -> Steps:
         """Cut a primal strategy's share while it finds nothing."""
