@@ -268,10 +268,13 @@ def _add_tables(tables: Factors, sizes: Offsets, target: Offsets, values: Floats
 
 def _huge(unary: Floats, edges: Floats, splitting: bool) -> float:
     """The magnitude past which an edge stays dense. Terms alone may include the residue of rounding."""
-    parts = [np.abs(costs[(costs != 0) & (costs < np.inf)]) for costs in (unary, edges)]
+    parts = [costs[(costs != 0) & (costs < np.inf)] for costs in (unary, edges)]
+    parts = [np.abs(part, out=part) for part in parts]  # in place, since memory peaks here
     if sum(part.sum() for part in parts) < EXACT and all(is_whole(part).all() for part in parts):
         return np.inf
-    small = [np.partition(part, len(part) // 50)[: 1 + len(part) // 50] for part in parts if len(part)]
+    for part in filter(len, parts):
+        part.partition(len(part) // 50)
+    small = [part[: 1 + len(part) // 50] for part in parts if len(part)]
     if splitting:
         return min(min(HUGE_RATIO * part.min(), PENALTY_RATIO * part[-1]) for part in small)
     return HUGE_RATIO * small[-1][-1]
