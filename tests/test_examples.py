@@ -10,11 +10,14 @@ PRINTS = {
     "three_problems": r"knapsack: optimal 16 .*\nfacilities: optimal 18 .*\nindependent set: optimal 4 ",
     "protein_design": r"unconstrained: ELELLKLE\nEFKFVELK -7.54 optimal 11E1 .*\nEFKLVEFK -7.52 optimal",
     "what_if": r"(?s)151: bridge.*true gain 0 .* 8.8.*costs 12: .*conflict: budget; fix depot; bridge >=",
+    "choose_projects": r"optimal\nobjective  3160 .*(\n.*)+\nstaff +69 +<= 70 +1 ",
+    "place_depots": r"(?s)optimal\n.*open depots +3 +<= 3 .*longest trip: 4[0-4]\d km",
+    "pick_from_a_graph": r"without a clash: 30 \(Biology.*\n.*all clash: 3 .*\n.*to move: 7 ",
     "own_model": r"optimal 13 \{'hill': '\w+', 'town'",
     "scoring_rule": r"sontag: bound \d.*\nundecided: bound \d",
     "five_constraints": r"bisection: .*\nAD3: .*\(0\.0\d+% above.*\ncutting planes: .*\(0\.0\d+% above",
 }
-DRAWN = {"stereo_pair", "scoring_rule", "five_constraints"}
+DRAWN = {"choose_projects", "place_depots", "stereo_pair", "scoring_rule", "five_constraints"}
 
 
 @pytest.fixture(autouse=True)
