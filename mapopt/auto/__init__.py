@@ -1,9 +1,14 @@
 """``auto``: an exact, anytime solver. It presolves, splits, and then lets strategies take turns."""
 
 from mapopt.auto.convex import solve_convex
+import numpy as np
+
+from mapopt.arrays import lengths, reduce_lists
 from mapopt.auto.reducing import solving
 from mapopt.auto.sweeping import suits_sweeping, sweep_first
 from mapopt.dual.ascent import Ascent
+from mapopt.factors.graph import Reduction
+from mapopt.factors.nodes import NONE
 from mapopt.goal import Goal
 from mapopt.primal.incumbents import Incumbents
 
@@ -13,6 +18,8 @@ HUGE = 10_000_000  # entries; presolve then takes seconds, and a time limit shou
 def auto(goal: Goal) -> None:
     goal.run.rounds_bound = True
     if solve_convex(goal):
+    goal = _with_fixes_applied(goal)
+    if goal.solved:
         return
     if suits_sweeping(goal.graph):
         goal = sweep_first(goal)
@@ -22,6 +29,21 @@ def auto(goal: Goal) -> None:
         _first_answer(goal)
     for _ in solving(goal):
         pass
+
+
+def _with_fixes_applied(goal: Goal) -> Goal:
+    """A row of one label only rules out labels. As a row, it would hide the structure of the rest."""
+    graph, rows = goal.graph, goal.graph.rows
+    if not rows:
+        return goal
+    single = (lengths(rows.start) == 1) & (reduce_lists(np.maximum, rows.partner, rows.start, NONE) == NONE)
+    if not single.any():
+        return goal
+    alive = graph.propagate(np.ones(len(graph.nodes.cost), np.bool_))
+    fixed = graph._replace(rows=rows.select(~single)).with_costs(np.where(alive, graph.nodes.cost, np.inf))
+    if fixed.nodes.minima().max() == np.inf:
+        fixed = fixed._replace(constant=np.inf)
+    return goal.reduced(Reduction(fixed, lambda labels: labels))
 
 
 def _first_answer(goal: Goal) -> None:
