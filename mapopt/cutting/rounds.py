@@ -40,10 +40,10 @@ class Round(Goal):
             self.run.offer(assignment, cost)
 
 
-def in_rounds(run: Run, method: Callable[[Round], None]) -> None:
+def in_rounds(run: Run, method: Callable[[Round], None], patience: float = PATIENCE) -> None:
     """Run the method on ever tighter relaxations, until one needs no more rows or the bound stalls."""
     content, known, idle = run.content, set[bytes](), 0
-    while idle < PATIENCE:
+    while idle < patience:
         before, goal = run.bound, Round(run, content)
         if not goal.solved:
             method(goal)

@@ -24,10 +24,13 @@ Entries = tuple[Array, Array, ArrayLike]  # rows, counted within their block; in
 
 
 class Formulation:
-    """Only the graph's own variables are integer: the other columns follow from them."""
+    """Only the graph's own variables are integer: the other columns follow from them.
 
-    def __init__(self, graph: Graph) -> None:
-        self.graph = graph
+    If ``upright``, the column of a binary variable always stands for its second label.
+    """
+
+    def __init__(self, graph: Graph, upright: bool = False) -> None:
+        self.graph, self._upright = graph, upright
         lifted = Lifting(graph).graph
         self._nodes = nodes = lifted.nodes._replace(cost=lifted.nodes.cost.copy())
         self._costs = [nodes.cost]
@@ -46,6 +49,8 @@ class Formulation:
             self._add_choices(lifted.choices)
         if lifted.rows:
             self._add_side_rows(lifted.rows)
+        if upright:
+            self._add_certainties(nodes)
         self._place_columns()
 
     def _add_indicators(self, cost: Floats) -> Array:
@@ -123,13 +128,20 @@ class Formulation:
         weight, lower, upper = scale_rows(row, rows.weight, rows.lower, rows.upper)
         self._add_rows(len(lower), lower, upper, (row, rows.label, weight))
 
+    def _add_certainties(self, nodes: Nodes) -> None:
+        """A dead first label of a binary has no column to close, so a row says that its twin is taken."""
+        first = nodes.start[:-1][nodes.sizes == 2]
+        dead = first[nodes.cost[first] == np.inf]
+        nodes.cost[dead] = 0.0
+        self._add_rows(len(dead), 1, 1, (np.arange(len(dead)), dead + 1, 1))
+
     def _place_columns(self) -> None:
         """Column 0 is a fixed integer one, since HiGHS treats empty and continuous programs differently."""
         nodes, cost = self._nodes, np.concatenate(self._costs)
         single = nodes.start[:-1][nodes.sizes == 1]
         low = nodes.start[:-1][nodes.sizes == 2]
         # The column goes to the cost of greater magnitude, which keeps a huge penalty out of the constant.
-        opposite = low + (np.abs(cost[low]) > np.abs(cost[low + 1]))
+        opposite = low + (np.abs(cost[low]) > np.abs(cost[low + 1])) * (not self._upright)
         self._sign = np.ones(len(cost))
         self._sign[single], self._sign[opposite] = 0.0, -1.0
         own = self._sign == 1
@@ -155,9 +167,16 @@ class Formulation:
 
     def decode(self, values: Floats) -> Ints:
         """The heaviest label of each of the graph's variables, at these values of the columns."""
-        own = slice(len(self.graph.nodes.cost))
-        weight = self._offset[own] + self._sign[own] * values[self._column[own]]
-        return self.graph.nodes._replace(cost=-weight).cheapest()
+        return self.graph.nodes._replace(cost=-self.weights(values)).cheapest()
+
+    def weights(self, values: Floats) -> Floats:
+        """The weight of each of the graph's labels, at these values of the columns."""
+        offset, sign, column = self.indicators(slice(len(self.graph.nodes.cost)))
+        return offset + sign * values[column]
+
+    def indicators(self, labels: Array | slice) -> tuple[Floats, Floats, Ints]:
+        """The offset, the sign and the column of each of these labels."""
+        return self._offset[labels], self._sign[labels], self._column[labels]
 
     def encode(self, labels: Ints) -> Floats:
         """The values of the integer columns at a solution."""

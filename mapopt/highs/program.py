@@ -53,6 +53,10 @@ class Program(NamedTuple):
 
     def dual_bound(self, dual: Floats) -> float:
         """The Lagrangian bound at any row multipliers, less its rounding error. It needs no tolerance."""
+        return self.lagrangian(dual)[0]
+
+    def lagrangian(self, dual: Floats) -> tuple[float, Floats]:
+        """That bound, and the reduced costs in it, which are rounded down."""
         limit = np.where(dual > 0, self.lower, self.upper)
         usable = np.isfinite(limit) & np.isfinite(dual)
         dual, limit = np.where(usable, dual, 0.0), np.where(usable, limit, 0.0)
@@ -61,7 +65,7 @@ class Program(NamedTuple):
         magnitude = np.abs(self.cost) + sums(self.column, np.abs(charge), count)
         reduced -= EPSILON * (2 + np.bincount(self.column, minlength=count)) * magnitude
         parts = np.concatenate([[self.constant], dual * limit, reduced[self.live & (reduced < 0)]])
-        return math.fsum(parts.tolist()) - 2 * EPSILON * float(np.abs(parts).sum())
+        return math.fsum(parts.tolist()) - 2 * EPSILON * float(np.abs(parts).sum()), reduced
 
 
 def scale_rows(row: Ints, weight: Floats, lower: Floats, upper: Floats) -> tuple[Floats, Floats, Floats]:

@@ -1,4 +1,4 @@
-"""The only code that calls HiGHS. It runs on a thread, or as a script in a process that can be killed.
+"""One solve by HiGHS. It runs on a thread, or as a script in a process that can be killed.
 
 As a script it must start quickly, so it imports nothing from mapopt, and takes and sends plain types.
 A message is a kind and a value: ``started``; ``solution`` and ``bound`` as they improve; ``duals`` after
@@ -36,12 +36,12 @@ def work(job: dict[str, Any], send: Send, cancelled: threading.Event) -> None:
 
     solver, integer = highspy.Highs(), job["integer"].any()
     for name, value in {"output_flag": False, **job["options"]}.items():
-        _check(solver.setOptionValue(name, value), f"the option {name}")
-    _check(_load(solver, job), "the model")
+        check(solver.setOptionValue(name, value), f"the option {name}")
+    check(_load(solver, job), "the model")
     if (start := job["start"]) is not None:
-        _check(solver.setSolution(len(start), np.arange(len(start), dtype=np.int32), start), "the start")
+        check(solver.setSolution(len(start), np.arange(len(start), dtype=np.int32), start), "the start")
     _listen(solver, int(job["integer"].sum()), send, cancelled)
-    _check(solver.setOptionValue("time_limit", max(0.0, job["deadline"] - time.time())), "the time limit")
+    check(solver.setOptionValue("time_limit", max(0.0, job["deadline"] - time.time())), "the time limit")
     send(("started", None))
     failed = solver.run().name == "kError"
     outcome = "failed" if failed else OUTCOMES.get(solver.getModelStatus().name, "failed")
@@ -55,7 +55,7 @@ def work(job: dict[str, Any], send: Send, cancelled: threading.Event) -> None:
     send(("finished", outcome))
 
 
-def _check(status: Any, what: str) -> None:
+def check(status: Any, what: str) -> None:
     if status.name != "kOk":
         raise RuntimeError(f"HiGHS did not accept {what}")
 

@@ -1,0 +1,136 @@
+"""Cuts on a network: subtours, and Edmonds's odd sets, which are called blossoms where they have teeth.
+
+With ``E(S)`` for the edges within a set of nodes, and ``b(S)`` for the sum of its capacities:
+
+    subtour   x(E(S)) <= |S| - 1
+    blossom   x(E(H)) + x(F) <= floor((b(H) + |F|) / 2),   for some teeth F among the edges that leave H
+
+Both are found exactly, from a tree of least cuts (Padberg and Rao 1982; Letchford, Reinelt and Theis 2008).
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
+
+from mapopt.arrays import Array, Floats, Ints, Mask, group, ints, spans, sums
+from mapopt.cutting.cut_trees import tree_cuts
+from mapopt.cutting.networks import Network
+
+WHOLE = 1e-6  # a value this near to 0 or 1 is that
+LEAST_VIOLATION = 1e-3
+BATCH = 300  # nodes; separate fractional pieces share a tree up to this size
+MAX_NODES = 2500  # of a tree, whose work grows as the square
+
+
+class Limit(NamedTuple):
+    """At most so many of these edges are taken."""
+
+    edges: Array
+    most: float
+
+
+class OddSets:
+    """Separates the points of one network, which have a value for each edge. ``work`` adds up."""
+
+    def __init__(self, network: Network) -> None:
+        self.network, self.work = network, 0.0
+        self._start, self._leaving = group(network.first, len(network.capacity))
+
+    def _within(self, nodes: Array) -> Array:
+        inside = np.zeros(len(self.network.capacity), np.bool_)
+        inside[nodes] = True
+        edges = self._leaving[spans(self._start[nodes], self._start[nodes + 1] - self._start[nodes])]
+        self.work += 30_000 + 10 * len(edges)
+        return edges[inside[self.network.second[edges]]]
+
+    def _tree(self, size: int, first: Array, second: Array, capacity: Floats) -> tuple[Mask, Floats]:
+        self.work += 200_000 + 40 * size * len(first)
+        return tree_cuts(size, first, second, capacity)
+
+    def subtours(self, value: Floats) -> list[Limit]:
+        """No broken row is lost where paths of whole edges shrink to single nodes."""
+        network, size = self.network, self.network.outside
+        support = np.flatnonzero(value > WHOLE)
+        first, second, value = network.first[support], network.second[support], value[support]
+        whole = value > 1 - WHOLE
+        count, piece = _pieces(size, first[whole], second[whole])
+        if not 1 < count <= MAX_NODES:
+            return []
+        side, crossing = self._tree(count, piece[first[~whole]], piece[second[~whole]], value[~whole])
+        sets = [row[piece] for row in side[crossing < 2 - LEAST_VIOLATION]]
+        smaller = [np.flatnonzero(inside if 2 * inside.sum() <= size else ~inside) for inside in sets]
+        return [Limit(self._within(nodes), len(nodes) - 1.0) for nodes in smaller if len(nodes) > 1]
+
+    def blossoms(self, value: Floats) -> list[Limit]:
+        support = np.flatnonzero(value > WHOLE)
+        point = _Support(self.network.select(support), value[support])
+        limits = []
+        for nodes in point.batches():
+            side, crossing = self._tree(len(nodes) + 1, *point.edges_among(nodes))
+            for row in side[crossing < 1 - LEAST_VIOLATION]:
+                handle = nodes[row[1:]]
+                if (teeth := point.teeth(handle)) is not None:
+                    most = (self.network.capacity[handle].sum() + len(teeth)) // 2
+                    limits.append(Limit(np.append(self._within(handle), support[teeth]), most))
+                self.work += 20_000 + 5 * len(support)
+        return limits
+
+
+class _Support:
+    """The edges that a point uses. A blossom is broken where ``b(H) + |F|`` is odd, and this is below 1:
+
+    the slack of H's nodes, plus ``1 - x`` for each tooth, plus ``x`` for each other edge that leaves H.
+    """
+
+    def __init__(self, network: Network, value: Floats) -> None:
+        self.network, self.value = network, value
+        first, second, capacity = network.first, network.second, network.capacity
+        degree = sums(first, value, len(capacity)) + sums(second, value, len(capacity))
+        self.slack = (capacity - degree).clip(0, 1)
+        # At a node of capacity 1, a tooth says less than the handle with that node in it.
+        self.sharp = np.minimum(capacity[first], capacity[second]) > 1
+        self.tooth = self.sharp & (value > 0.5)
+        self.toll = np.where(self.tooth, 1 - value, value)
+        self.fractional = value < 1 - WHOLE
+
+    def batches(self) -> Iterator[Array]:
+        """The nodes of the fractional edges, in whole pieces."""
+        network, inner = self.network, self.fractional & (self.network.second != self.network.outside)
+        count, piece = _pieces(network.outside, network.first[inner], network.second[inner])
+        size = np.bincount(piece, minlength=count)
+        size[(size == 1) | (size > MAX_NODES)] = 0
+        batch = np.where(size > 0, size.cumsum() // BATCH, -1)
+        return (np.flatnonzero(batch[piece] == number) for number in np.unique(batch[size > 0]))
+
+    def edges_among(self, nodes: Array) -> tuple[Array, Array, Floats]:
+        """The tolls between these nodes, numbered from 1, and their slacks as edges to a node 0."""
+        number = np.zeros(len(self.slack), np.int32)
+        number[nodes] = np.arange(1, len(nodes) + 1)
+        first, second = number[self.network.first], number[self.network.second]
+        kept, loose = self.fractional & (first != second), nodes[self.slack[nodes] > WHOLE]
+        ends = np.append(first[kept], number[loose]), np.append(second[kept], 0 * loose)
+        return *ends, np.append(self.toll[kept], self.slack[loose])
+
+    def teeth(self, handle: Array) -> Array | None:
+        """The teeth of the most broken blossom with this handle, if any is broken."""
+        inside = np.zeros(len(self.slack), np.bool_)
+        inside[handle] = True
+        leaving = np.flatnonzero(inside[self.network.first] != inside[self.network.second])
+        tooth, total = self.tooth[leaving], self.toll[leaving].sum() + self.slack[handle].sum()
+        if (self.network.capacity[handle].sum() + tooth.sum()) % 2 == 0:
+            if not len(leaving):
+                return None
+            change = np.where(self.sharp[leaving], np.abs(1 - 2 * self.value[leaving]), np.inf)
+            tooth[change.argmin()] ^= True
+            total += change.min()
+        return leaving[tooth] if total < 1 - LEAST_VIOLATION else None
+
+
+def _pieces(size: int, first: Array, second: Array) -> tuple[int, Ints]:
+    start, order = group(first, size)
+    return connected_components(
+        csr_array((np.ones(len(order)), second[order], ints(start)), (size, size)), False
+    )

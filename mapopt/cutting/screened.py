@@ -1,0 +1,39 @@
+"""The goal for a whole model with lazy constraints, for searches that never rely on rows being absent."""
+
+import math
+
+import numpy as np
+
+from mapopt.arrays import Floats, Ints, ints
+from mapopt.goal import Goal
+from mapopt.model.lazy import Point, broken_rows
+from mapopt.model.storage import NO_CONSTRAINTS, Constraints
+
+
+class Screened(Goal):
+    """It takes only solutions that break no lazy row. Its graph must have the model's own labels.
+
+    Presolve must not be given this goal, since a dominated label may be the one that hidden rows leave.
+    """
+
+    def __init__(self, whole: Goal) -> None:
+        super().__init__(whole.run, whole.graph)
+        run = self.run
+        self._outer_cost = lambda: run.cost
+        self._pass_solution = lambda labels, cost: run.offer(self._assignment(labels), cost)
+        self._pass_bound, self.bound = run.raise_bound, run.bound
+        self.broken = NO_CONSTRAINTS  # the lazy rows that the last solution broke
+
+    def _assignment(self, labels: Ints) -> Ints:
+        return ints(labels - self.graph.nodes.start[:-1])
+
+    def offer(self, labels: Ints) -> bool:
+        self.broken = NO_CONSTRAINTS
+        if self.graph.cost(labels) == math.inf:
+            return False
+        self.broken = broken_rows(Point.at(self.run.model, self._assignment(labels)))
+        return not len(self.broken.lower) and super().offer(labels)
+
+    def broken_at(self, weights: Floats) -> Constraints:
+        """The lazy rows that can be found against these fractional weights of the labels."""
+        return broken_rows(Point(self.run.model, np.append(weights.clip(0, 1), 1.0), whole=False))

@@ -1,0 +1,163 @@
+"""Search among the circuits of a network, in a model that may say more than that.
+
+The moves see only what each edge costs. Other rows act through penalties, other variables keep their
+cheapest labels or those of the best solution, and the goal checks every tour.
+"""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from mapopt.arrays import Floats, Ints, Matrix, Offsets, offsets
+from mapopt.cutting.screened import Screened
+from mapopt.factors.rows import Rows
+from mapopt.model.circuits import Circuit
+from mapopt.primal.exchanges import DEPTH, WAITING, Tour, improve
+from mapopt.primal.penalties import Penalties
+
+MAX_NODES = 6500  # the costs are a dense matrix
+NEAREST, GUIDED = 8, 5  # candidate neighbours: by cost, and by the reduced cost of a relaxation
+KICKS = 50  # in a slice
+LEAST_KICKED = 12  # nodes; a smaller tour starts afresh instead
+STALE = 3  # kicks for each node without a gain, before the tour is shaken
+JOURNAL = 4096
+CHAIN_WORK = 2500
+OFFER_WORK = 200_000, 40  # fixed, and for each entry of the graph
+
+
+class TourSearch:
+    def __init__(self, goal: Screened, circuit: Circuit) -> None:
+        self.goal, self._circuit = goal, circuit
+        graph, size = goal.graph, circuit.node_count
+        alive = graph.propagate(np.ones(len(graph.nodes.cost), np.bool_))
+        self._dead, self._certain = ~alive[circuit.label], ~alive[circuit.label - 1]
+        cost = np.where(alive, graph.nodes.cost, 0.0)
+        self._cost = cost[circuit.label] - cost[circuit.label - 1]
+        self._others = graph.nodes._replace(cost=np.where(alive, cost, np.inf)).cheapest()
+        self._offer_work = OFFER_WORK[0] + OFFER_WORK[1] * graph.size
+        self._edge = np.full((size, size), -1, np.int32)
+        self._advice: tuple[Floats, Floats] | None = None
+        self._penalties: Penalties | None = None
+        self._price(self._cost)
+        self._near = _nearest(self._matrix, NEAREST)
+        self._order = _nearest_neighbour_tour(self._matrix, 0)
+
+    def _price(self, cost: Floats) -> None:
+        """Fill the matrix. A missing edge costs more than any tour, and a certain one gains as much."""
+        first, second, size = self._circuit.first, self._circuit.second, self._circuit.node_count
+        self._huge = 2 * size * float(np.abs(cost).max(initial=0.0)) or 1.0
+        cost = np.where(self._dead, self._huge, np.where(self._certain, -self._huge, cost))
+        edges = np.arange(len(cost))
+        while len(edges):  # of parallel edges, the cheapest must be written last
+            self._edge[np.minimum(first, second)[edges], np.maximum(first, second)[edges]] = edges
+            edges = np.flatnonzero(
+                cost < cost[self._edge[np.minimum(first, second), np.maximum(first, second)]]
+            )
+        self._edge = np.maximum(np.triu(self._edge + 1), np.triu(self._edge + 1).T) - 1
+        self._matrix = self._spread(cost, self._huge)
+
+    def _spread(self, values: Floats, missing: float) -> Matrix:
+        return np.append(values, missing)[self._edge]
+
+    def guide(self, value: Floats, reduced: Floats) -> None:
+        """Take each edge's value and reduced cost in a relaxation, for candidates and for a fresh start."""
+        self._advice = value, reduced
+
+    def steps(self) -> Iterator[float]:
+        """Search for ever, yielding work."""
+        rng, size = self.goal.run.rng, self._circuit.node_count
+        best, kept, offered = math.inf, self._order, math.inf
+        idle, unreported, woken = 0, math.inf, True
+        while True:
+            stale = idle > STALE * size or size < LEAST_KICKED
+            if stale or (self._advice and self._near.shape[1] != min(GUIDED, size - 1)):
+                yield self._restart(kept, stale)
+                idle, woken = 0, True
+            before = self._length(self._order)
+            work = self._improve(rng.random((KICKS * (size >= LEAST_KICKED), 4)), woken)
+            length, woken = self._length(self._order), False
+            idle, unreported = 0 if length < before else idle + KICKS, unreported + work
+            if length < best:
+                best, kept = length, self._order.copy()
+            if (best < offered or self._penalties) and unreported > self._offer_work:
+                offered, unreported, work = best, 0.0, work + self._offer_work
+                if self._offer(self._order if self._penalties else kept):
+                    best, woken, work = math.inf, True, work + self._offer_work
+            yield work
+
+    def _length(self, order: Offsets) -> float:
+        return float(self._matrix[order, np.roll(order, 1)].sum())
+
+    def _improve(self, draws: Matrix, woken: bool, allowance: float = 0.0) -> float:
+        order, size = self._order, len(self._order)
+        count = np.zeros(2, np.int64)
+        count[WAITING] = size * woken
+        stack = order.copy(), np.full(size, woken)
+        scratch = np.full(size, -1), np.empty((JOURNAL, 2), np.int64), count
+        tour = Tour(
+            self._matrix,
+            self._near,
+            order,
+            order.argsort(),
+            *stack,
+            *scratch,
+            1e-14 * self._huge,
+            -0.9 * self._huge,
+        )
+        return 50_000 + CHAIN_WORK * improve(tour, draws, allowance, np.empty(5 * DEPTH, np.int64))
+
+    def _restart(self, best: Offsets, stale: bool) -> float:
+        """Follow any new advice, or else shake the best tour. Returns the work."""
+        rng, size = self.goal.run.rng, len(best)
+        if self._advice:
+            (value, reduced), self._advice = self._advice, None
+            rank = reduced.clip(min=0) - value * self._huge / size + 1e-6 * self._cost
+            matrix = self._spread(np.where(self._dead, np.inf, rank), np.inf)
+            self._near = _nearest(matrix, GUIDED)
+            if stale:
+                self._order = _nearest_neighbour_tour(matrix, int(rng.integers(size)))
+            return 30.0 * matrix.size
+        if size < LEAST_KICKED:
+            self._order = rng.permutation(size)
+            return 0.0
+        self._order = best.copy()
+        return self._improve(rng.random((size // 3, 4)), False, self._huge / 2)
+
+    def _offer(self, order: Offsets) -> bool:
+        """Show a tour to the goal. Returns whether that has changed the costs."""
+        goal, label = self.goal, self._circuit.label
+        edges = self._edge[order, np.roll(order, 1)]
+        if (edges < 0).any():
+            return False
+        labels: Ints = (self._others if goal.labels is None else goal.labels).copy()
+        owner = goal.graph.nodes.owner
+        labels[owner[label]] = label - 1
+        labels[owner[label[edges]]] = label[edges]
+        accepted = goal.offer(labels)
+        hidden = Rows(*goal.broken[:6])
+        if not self._penalties and (accepted or not (hidden or goal.graph.cost(labels) == math.inf)):
+            return False
+        self._penalties = self._penalties or Penalties(goal.graph, np.abs(self._cost[edges]).mean() or 1.0)
+        self._penalties.add(hidden)
+        charge = self._penalties.charges(goal.graph.nodes.chosen(labels))
+        self._price(self._cost + charge[label] - charge[label - 1])
+        self._near = _nearest(self._matrix, NEAREST)
+        return True
+
+
+def _nearest(matrix: Matrix, count: int) -> Offsets:
+    """Each node's cheapest neighbours, the cheapest first. A node is never its own neighbour."""
+    size, count = len(matrix), min(count, len(matrix) - 1)
+    near = np.argpartition(matrix, count, axis=1)[:, : count + 1]
+    cost = np.take_along_axis(matrix, near, axis=1)
+    order = np.lexsort((cost, near == np.arange(size)[:, np.newaxis]), axis=1)
+    return offsets(np.take_along_axis(near, order[:, :count], axis=1))
+
+
+def _nearest_neighbour_tour(matrix: Matrix, first: int) -> Offsets:
+    order = np.roll(np.arange(len(matrix)), -first)
+    for done in range(1, len(order)):
+        nearest = done + matrix[order[done - 1], order[done:]].argmin()
+        order[done], order[nearest] = order[nearest], order[done]
+    return order
