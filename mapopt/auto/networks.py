@@ -1,5 +1,6 @@
 """Branch and cut for a graph that is a network with a few side rows, before presolve hides that."""
 
+from mapopt.arrays import ints
 from mapopt.auto.reducing import solving
 from mapopt.auto.schedule import MILLISECOND, Schedule
 from mapopt.cutting.networks import find_network
@@ -7,17 +8,22 @@ from mapopt.goal import Goal
 from mapopt.jit import load_module
 
 LEAST_VARIABLES = 50  # with fewer, the other strategies are done before HiGHS has loaded
-HEAD_START = 100 * MILLISECOND, 3000  # fixed, and for each entry; without side rows the root is enough
+HEAD_START = 100 * MILLISECOND  # of branching, before the general strategies join in
 GENERAL_SHARE = 0.5
 
 
 def solve_network(goal: Goal) -> bool:
-    """Returns whether the goal is a network. Side rows can make it a hard program, so the others join in."""
+    """Returns whether the goal is a network. Without side rows, the root is all that it takes."""
     if goal.graph.variable_count < LEAST_VARIABLES or not (network := find_network(goal.graph)):
         return False
-    schedule = Schedule(goal)
-    schedule.add(load_module("mapopt.cutting.tree").BranchAndCut(goal, network).steps())
-    schedule.add(solving(goal), HEAD_START[0] + HEAD_START[1] * goal.graph.size, GENERAL_SHARE)
-    for _ in schedule.run():
-        pass
+    goal.offer(ints(goal.graph.nodes.start[:-1]))  # no edge at all, in case time runs out at once
+    tree = load_module("mapopt.cutting.tree").BranchAndCut(goal, network)
+    steps, schedule = tree.steps(), Schedule(goal)
+    while not (tree.rooted or goal.finished()):
+        next(steps)
+    schedule.add(steps)
+    schedule.add(solving(goal), HEAD_START, GENERAL_SHARE)
+    if not goal.finished():
+        for _ in schedule.run():
+            pass
     return True

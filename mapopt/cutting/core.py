@@ -128,6 +128,12 @@ class Core:
         """The core's optimum, which is no bound."""
         return (self.program.constant + self._simplex.objective) / self.scale
 
+    def cheap_columns(self, most: float) -> Mask:
+        """The columns of the core whose reduced cost is at most this, after a solve."""
+        cheap = np.zeros(len(self.values), np.bool_)
+        cheap[self.columns] = self._simplex.reduced_costs() <= most * self.scale + ATTRACTIVE
+        return cheap
+
     def probe(self, column: int, value: int, pivots: int) -> tuple[float, float]:
         """About what the core's optimum would be with a free column fixed, and the work that this took."""
         simplex, place = self._simplex, self._position[[column]]

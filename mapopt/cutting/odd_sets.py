@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.sparse.csgraph import connected_components
+from scipy.sparse.csgraph import breadth_first_order, connected_components
 
 from mapopt.arrays import Array, Floats, Ints, Mask, group, ints, spans, sums
 from mapopt.cutting.cut_trees import tree_cuts
@@ -22,6 +22,7 @@ from mapopt.cutting.networks import Network
 WHOLE = 1e-6  # a value this near to 0 or 1 is that
 LEAST_VIOLATION = 1e-3
 BATCH = 300  # nodes; separate fractional pieces share a tree up to this size
+MOST_GROWN = 8  # handles in a round, since their rows are dense
 MAX_NODES = 2500  # of a tree, whose work grows as the square
 
 
@@ -64,10 +65,11 @@ class OddSets:
         smaller = [np.flatnonzero(inside if 2 * inside.sum() <= size else ~inside) for inside in sets]
         return [Limit(self._within(nodes), len(nodes) - 1.0) for nodes in smaller if len(nodes) > 1]
 
-    def blossoms(self, value: Floats) -> list[Limit]:
+    def blossoms(self, value: Floats, spare: Mask | None = None) -> list[Limit]:
+        """``spare`` marks the edges by which the LP could cheaply dodge a small odd set."""
         support = np.flatnonzero(value > WHOLE)
         point = _Support(self.network.select(support), value[support])
-        limits = []
+        limits, bare = [], []
         for nodes in point.batches():
             side, crossing = self._tree(len(nodes) + 1, *point.edges_among(nodes))
             for row in side[crossing < 1 - LEAST_VIOLATION]:
@@ -75,7 +77,36 @@ class OddSets:
                 if (teeth := point.teeth(handle)) is not None:
                     most = (self.network.capacity[handle].sum() + len(teeth)) // 2
                     limits.append(Limit(np.append(self._within(handle), support[teeth]), most))
+                    bare += [] if len(teeth) else [handle]
                 self.work += 20_000 + 5 * len(support)
+        if spare is not None and bare:
+            limits += self._grown(sorted(bare, key=len)[-MOST_GROWN:], value, spare)
+        return limits
+
+    def _grown(self, handles: list[Array], value: Floats, spare: Mask) -> list[Limit]:
+        """An odd set stays as broken when it takes in matched pairs. Each takes those that alternating
+        walks from it can cross both ways, which is about the blossom that Edmonds would shrink."""
+        network, size = self.network, len(self.network.capacity)
+        matched = (value > 1 - WHOLE) & (
+            network.capacity[network.first] + network.capacity[network.second] == 2
+        )
+        mate = np.full(size, network.outside)
+        mate[network.first[matched]], mate[network.second[matched]] = (
+            network.second[matched],
+            network.first[matched],
+        )
+        spare = (spare | (value > WHOLE)) & (network.second != network.outside)
+        tail = np.append(network.first[spare], network.second[spare])
+        head, limits = np.roll(tail, len(tail) // 2), []
+        for handle in handles:
+            inside = np.isin(np.arange(size), handle)
+            even = _reached(size, tail, np.where(inside[head], head, mate[head]), handle[0])
+            even[network.outside] = False
+            inside |= even & even[mate]
+            nodes = np.flatnonzero(_reached(size, tail[inside[head]], head[inside[head]], handle[0]))
+            if len(nodes) > len(handle):
+                limits.append(Limit(self._within(nodes), network.capacity[nodes].sum() // 2))
+            self.work += 500_000 + 50 * len(tail)
         return limits
 
 
@@ -90,8 +121,8 @@ class _Support:
         first, second, capacity = network.first, network.second, network.capacity
         degree = sums(first, value, len(capacity)) + sums(second, value, len(capacity))
         self.slack = (capacity - degree).clip(0, 1)
-        # At a node of capacity 1, a tooth says less than the handle with that node in it.
-        self.sharp = np.minimum(capacity[first], capacity[second]) > 1
+        # Between nodes of capacity 1, a tooth says less than the handle with both in it.
+        self.sharp = np.maximum(capacity[first], capacity[second]) > 1
         self.tooth = self.sharp & (value > 0.5)
         self.toll = np.where(self.tooth, 1 - value, value)
         self.fractional = value < 1 - WHOLE
@@ -129,8 +160,16 @@ class _Support:
         return leaving[tooth] if total < 1 - LEAST_VIOLATION else None
 
 
+def _arcs(size: int, tail: Array, head: Array) -> csr_array:
+    start, order = group(tail, size)
+    return csr_array((np.ones(len(order)), ints(head[order]), ints(start)), (size, size))
+
+
 def _pieces(size: int, first: Array, second: Array) -> tuple[int, Ints]:
-    start, order = group(first, size)
-    return connected_components(
-        csr_array((np.ones(len(order)), second[order], ints(start)), (size, size)), False
-    )
+    return connected_components(_arcs(size, first, second), directed=False)
+
+
+def _reached(size: int, tail: Array, head: Array, source: int) -> Mask:
+    reached = np.zeros(size, np.bool_)
+    reached[breadth_first_order(_arcs(size, tail, head), source, return_predecessors=False)] = True
+    return reached

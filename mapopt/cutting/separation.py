@@ -41,9 +41,9 @@ class Separation:
         work, self._work = self._work, 0.0
         return work
 
-    def cuts(self, values: Floats, whole: bool, thorough: bool) -> list[Cut]:
+    def cuts(self, values: Floats, whole: bool, thorough: bool, cheap: Mask | None) -> list[Cut]:
         """A whole point that breaks nothing goes to the goal. Unless ``thorough``, only subtours count."""
-        cuts = self._network_cuts(values, thorough and not whole)
+        cuts = self._network_cuts(values, thorough and not whole, cheap)
         goal, circuit = self.goal, self._sets and self._sets.network.circuit
         if (whole and not cuts) or not circuit:
             goal.offer(self._formulation.decode(values))
@@ -55,12 +55,12 @@ class Separation:
             self._work += self._offer_work
         return cuts
 
-    def _network_cuts(self, values: Floats, odd: bool) -> list[Cut]:
+    def _network_cuts(self, values: Floats, odd: bool, cheap: Mask | None) -> list[Cut]:
         if not (sets := self._sets):
             return []
-        value = values[self._columns]
+        value, spare = values[self._columns], None if cheap is None else cheap[self._columns]
         limits = (sets.subtours(value) if sets.network.circuit else []) + (
-            sets.blossoms(value) if odd else []
+            sets.blossoms(value, spare) if odd else []
         )
         self._work, sets.work = self._work + sets.work + 5 * len(value), 0.0
         return [

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mapopt.arrays import Floats, Ints, ints
+from mapopt.arrays import Floats, Ints, Mask, ints
 from mapopt.cutting.core import Core
 from mapopt.cutting.networks import Network
 from mapopt.cutting.odd_sets import WHOLE
@@ -26,6 +26,8 @@ CORE_EDGES = 6  # the cheapest at each node start in the core
 PRICE_EVERY = 5  # rounds of cuts at the root, so that a bound comes early
 TAILING = 1e-3, 2e-2  # at the root and below it: a round that closes less of the gap than this gains little
 PATIENCE = 5, 1  # such rounds in a row
+PURE_PATIENCE = 200, 1  # with no side rows, odd sets leave nothing to branch on
+PLAIN_ROUNDS = 2  # small odd sets are usually enough
 DIVE = 0.25  # a child comes next if its bound is within this part of the gap
 MOST_PROBED, RELIABLE = 8, 2  # columns at a node; and times that one is probed before its record will do
 PROBE_PIVOTS = 40
@@ -44,17 +46,20 @@ class BranchAndCut:
     """``steps()`` yields work until the goal is solved, or only undecided nodes are left."""
 
     def __init__(self, goal: Goal, network: Network | None, guide: Guide | None = None) -> None:
-        self.goal, self._guide, self.ended = goal, guide, False
+        self.goal, self._guide = goal, guide
+        self.rooted = self.ended = False
         self._formulation = Formulation(goal.graph, upright=True)
         program = self._formulation.program().clipped(goal.cost)
         wanted = np.ones(len(program.cost), np.bool_)
-        self._edges = ints()
+        self._edges, self._matching = ints(), bool(network and not network.circuit)
         if network:
             self._edges = self._formulation.indicators(network.label)[2]
             cost = np.where(program.live, program.cost, np.inf)[self._edges]
             wanted[self._edges] = network.cheapest(cost, CORE_EDGES)
         if goal.labels is not None:
             wanted[np.flatnonzero(self._formulation.encode(goal.labels))] = True
+        pure = self._matching and len(program.row) <= 2 * len(self._edges)
+        self._patience = PURE_PATIENCE if pure else PATIENCE
         self.core = Core(goal.run, program, wanted)
         self._separation = Separation(goal, self._formulation, network)
         self._open, self._undecided = [Node(-math.inf, 0, ())], math.inf
@@ -68,9 +73,9 @@ class BranchAndCut:
             children = yield from self._explore(node)
             least = min((each.bound for each in [*self._open[:1], *children]), default=math.inf)
             goal.raise_bound(min(least, self._undecided) - goal.noise)
-            if goal.solved or not (children or self._open):
-                self.ended = True
-                yield 0.0
+            self.rooted, self.ended = True, goal.solved or not (children or self._open)
+            yield 0.0
+            if self.ended:
                 return
             diving = children and not children[0].bound > least + DIVE * (goal.cutoff - least)
             for child in children[bool(diving) :]:
@@ -109,7 +114,8 @@ class BranchAndCut:
             if feasible and (objective <= goal.cutoff or whole):
                 gap = min(goal.cost - objective, abs(objective))
                 slow = 0 if objective - last > TAILING[below] * gap else slow + 1
-                cuts = self._separation.cuts(core.values, whole, thorough=slow < PATIENCE[below])
+                cheap = self._cheap_columns(rounds) if self._matching and not below else None
+                cuts = self._separation.cuts(core.values, whole, slow < self._patience[below], cheap)
                 yield self._separation.take_work()
             entered = False
             if not cuts or (not below and rounds % PRICE_EVERY == 1):
@@ -129,6 +135,10 @@ class BranchAndCut:
                 core.add(cuts)
             last = -math.inf if entered else objective
         return bound, False
+
+    def _cheap_columns(self, rounds: int) -> Mask | None:
+        """Odd sets grow by turns along the tight edges, for ties, and along all, for near ties."""
+        return self.core.cheap_columns(math.inf if rounds % 2 else 0.0) if rounds > PLAIN_ROUNDS else None
 
     def _at_root(self, bound: float, reduced: Floats) -> None:
         if bound > self._root[0]:

@@ -72,6 +72,9 @@ class Simplex:
         solution = self._solver.getSolution()
         return np.array(solution.col_value), np.array(solution.row_dual)
 
+    def reduced_costs(self) -> Floats:
+        return np.array(self._solver.getSolution().col_dual)
+
     def ray(self) -> Floats:
         """Multipliers that should show an infeasible program to be so; zeros if HiGHS has none."""
         _, found, ray = self._thread.submit(self._solver.getDualRay).result()
