@@ -1,9 +1,9 @@
 """``auto``: an exact, anytime solver. It presolves, splits, and then lets strategies take turns."""
 
-from mapopt.auto.convex import solve_convex
 import numpy as np
 
 from mapopt.arrays import lengths, reduce_lists
+from mapopt.auto.convex import solve_convex
 from mapopt.auto.reducing import solving
 from mapopt.auto.sweeping import suits_sweeping, sweep_first
 from mapopt.dual.ascent import Ascent
@@ -18,6 +18,7 @@ HUGE = 10_000_000  # entries; presolve then takes seconds, and a time limit shou
 def auto(goal: Goal) -> None:
     goal.run.rounds_bound = True
     if solve_convex(goal):
+        return
     goal = _with_fixes_applied(goal)
     if goal.solved:
         return
