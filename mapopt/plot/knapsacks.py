@@ -27,7 +27,7 @@ def draw(model: Knapsack, result: Result, axes: Axes) -> None:
     (_as_bars if len(count) <= MAX_BARS else _as_points)(model, count, axes)
     keys = [Patch(color=CHOSEN, label="taken"), Patch(color=LEFT_OUT, label="left out")]
     legend(axes, keys, handlelength=1, loc="lower right")
-    uses = zip(model.resource_names()[:MAX_RESOURCES], model.weights @ count, model.capacity, strict=False)
+    uses = zip(model.resource_names()[:MAX_RESOURCES], model.weights @ count, model.limits()[1], strict=False)
     used = ", ".join(f"{label(name)}: {number(use)} of {number(limit)}" for name, use, limit in uses)
     more = ", ..." * (len(model.capacity) > MAX_RESOURCES)
     taken = f"{np.count_nonzero(count):,} of {len(count):,} items"

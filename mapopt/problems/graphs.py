@@ -59,6 +59,10 @@ def as_graph(graph: Any, weight: Any = DEFAULT_WEIGHT) -> Graph:
     listed = np.ndim(weight) > 0
     if hasattr(graph, "adj"):
         graph = from_networkx(graph, None if listed else weight)
+    elif not listed and weight not in (None, DEFAULT_WEIGHT):
+        raise InputError(
+            f"only a networkx graph has attributes such as {weight!r}; give a number for each node"
+        )
     elif not isinstance(graph, Graph):
         graph = _from_matrix(graph)
     if weight is None:

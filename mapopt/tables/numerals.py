@@ -20,3 +20,9 @@ def shown_marks(cells: pl.Series) -> set[str]:
     """The decimal marks that some cell cannot be read without. ``1,5`` shows one, and ``1,500`` none."""
     point, comma = (parse(cells, mark).is_not_null() for mark in MARKS)
     return {mark for mark, only in zip(MARKS, (point & ~comma, comma & ~point), strict=True) if only.any()}
+
+
+def are_numbers(cells: pl.Series) -> pl.Series:
+    """Which cells are numbers, with one mark or the other."""
+    point, comma = (parse(cells, mark).is_not_null() for mark in MARKS)
+    return point | comma

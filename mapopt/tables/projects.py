@@ -76,7 +76,7 @@ def _add_groups(model: Knapsack, table: Table, heading: str, least: float) -> No
     cells = table.words(heading)
     words = Names(cells.drop_nulls().unique(maintain_order=True), table.name)
     if twins := words.twins():
-        cause = f"{twins[1]!r} differs from the group {twins[0]!r} only in letter case"
+        cause = f"{twins[1]!r} is nearly the group {twins[0]!r}; spell the two alike, or further apart"
         raise table.error(cause, cells.to_list().index(twins[1]))
     members = np.flatnonzero(cells.is_not_null().to_numpy())
     start, order = group(words.locate(cells.drop_nulls()), len(words))

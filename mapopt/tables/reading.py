@@ -4,7 +4,9 @@ import csv
 import io
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from functools import partial
 from itertools import islice, zip_longest
 from numbers import Integral, Real
 from os import PathLike, fspath
@@ -24,6 +26,7 @@ Row = list[str]
 WORKBOOKS = "xlsx", "xlsm", "xlsb", "xls", "ods"
 SEPARATORS = "\t", ";", "|", ","  # the comma is last, since it may be a decimal mark
 OPENING_ROWS = 60  # among which the headings are looked for
+OPENING_BYTES = 1 << 14  # which show how a file quotes its cells
 
 
 def _workbook(name: str) -> tuple[str, str | None] | None:
@@ -69,9 +72,11 @@ def _header(rows: Iterable[Iterable[str | None]], keys: set[str]) -> Header:
     return max(headers, key=lambda each: (each.known, len(each.headings) >= usual), default=Header(0, 0, []))
 
 
-def _table(name: str, headings: Row, columns: list[pl.Series], first: int, mark: str = ".") -> Table:
-    """Drop the empty rows and columns. ``first`` is the number of the columns' first row."""
-    rows: Array = np.arange(first, first + (len(columns[0]) if columns else 0))
+def _table(
+    name: str, headings: Row, columns: list[pl.Series], first: int | Array, mark: str | None = "."
+) -> Table:
+    """Drop the empty rows and columns. ``first`` is the number of the first row, or of each."""
+    rows = first + np.arange(len(columns[0]) if columns else 0) if isinstance(first, int) else first
     empty = None
     for column in sorted(columns, key=lambda column: column.dtype == pl.String):
         empty = _blank(column) if empty is None else empty & _blank(column)
@@ -116,12 +121,12 @@ def _from_text(name: str, keys: set[str]) -> Table:
         data = data if data.isascii() else _composed(data.decode()).encode()
         opening = [line.decode() for line in islice(io.BytesIO(data), OPENING_ROWS)]
         present = [each for each in SEPARATORS if each == "," or each in "".join(opening)]
-        headers = {each: _header(csv.reader(opening, delimiter=each), keys) for each in present}
+        headers = {each: _header(_rows(opening, each), keys) for each in present}
         separator = max(present, key=lambda each: _fitness(headers[each], each, opening))
         header = headers[separator]
         if not header.headings:
             raise InputError("the file has no headings", name)
-        above = csv.reader(opening, delimiter=separator)
+        above = _rows(opening, separator)
         list(islice(above, header.at))
         columns = _split(data[len("".join(opening[: above.line_num]).encode()) :], separator, name, header.at)
     except UnicodeDecodeError:
@@ -129,6 +134,10 @@ def _from_text(name: str, keys: set[str]) -> Table:
     except csv.Error as error:
         raise InputError(f"the file is not a table: {error}", name) from None
     return _table(name, header.headings, columns, header.at + 2, "," if separator == ";" else ".")
+
+
+def _rows(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
 def _fitness(header: Header, separator: str, opening: list[str]) -> tuple[int, bool, bool]:
@@ -141,13 +150,17 @@ def _fitness(header: Header, separator: str, opening: list[str]) -> tuple[int, b
 
 def _split(data: bytes, separator: str, name: str, above: int) -> list[pl.Series]:
     """The columns under the first row, as text."""
+    # polars takes no space before a quotation mark, no row longer than the first, and not 5" for an inch.
+    if f'{separator} "'.encode() not in data[:OPENING_BYTES]:
+        with suppress(pl.exceptions.PolarsError):
+            return (
+                pl.read_csv(data, has_header=False, separator=separator, infer_schema=False)
+                .slice(1)
+                .get_columns()
+            )
+    rows: list[Row] = []
     try:
-        frame = pl.read_csv(data, has_header=False, separator=separator, infer_schema=False)
-        return frame.slice(1).get_columns()
-    except pl.exceptions.PolarsError:  # polars takes neither rows longer than the first, nor 5" as an inch
-        rows: list[Row] = []
-    try:
-        rows.extend(csv.reader(io.StringIO(data.decode(), newline=""), delimiter=separator, strict=True))
+        rows.extend(_rows(io.StringIO(data.decode(), newline=""), separator, strict=True))
     except csv.Error:
         place = f"{name}, row {above + len(rows) + 1}"
         raise InputError("a quotation mark is not closed, or text follows it", place) from None
@@ -174,14 +187,15 @@ def _from_workbook(path: str, sheet: str | None, keys: set[str]) -> Table:
         name = _sheet(headers, path)
         below = headers[name].at + 1
         columns = texts[name].slice(below).get_columns()
-        if len(columns[0]):  # as text, a number keeps only nine decimals
-            typed = cells(name, skip_rows=below, dtypes="float").get_columns()
-            columns = list(map(_exact, columns, typed))
+        if filled := [at for at, column in enumerate(columns) if column.count()]:
+            read = partial(cells, name, skip_rows=below, use_columns=[columns[at].name for at in filled])
+            for at, column in zip(filled, _exact([columns[at] for at in filled], read), strict=True):
+                columns[at] = column
     except (OSError, fastexcel.FastExcelError) as error:
         cause = getattr(error, "strerror", None) or str(error).splitlines()[0]
         raise InputError(f"cannot read it as a workbook: {cause}", path) from None
     place = path if len(book.sheet_names) == 1 else f"{path}#{name}"
-    return _table(place, headers[name].headings, columns, below + 1)
+    return _table(place, headers[name].headings, columns, below + 1, mark="")
 
 
 def _sheet(headers: dict[str, Header], path: str) -> str:
@@ -195,10 +209,17 @@ def _sheet(headers: dict[str, Header], path: str) -> str:
     return fitting[0]
 
 
-def _exact(text: pl.Series, typed: pl.Series) -> pl.Series:
-    if typed.dtype.is_numeric() and typed.null_count() == text.null_count():
-        return typed
-    return pl.Series([cell and _composed(cell) for cell in text], dtype=pl.String)
+def _exact(texts: list[pl.Series], read: Callable[..., pl.DataFrame]) -> Iterator[pl.Series]:
+    """The columns of a sheet with all their digits, since as text a number keeps only nine decimals."""
+    for at, (text, typed) in enumerate(zip(texts, read(schema_sample_rows=None), strict=True)):
+        if typed.dtype.is_numeric():
+            yield typed
+            continue
+        rounded = text.cast(pl.Float64, strict=False)
+        if rounded.count():  # numbers among words
+            exact = read(dtypes="float").to_series(at)
+            text = exact.cast(pl.String).zip_with((exact != rounded).fill_null(False), text)
+        yield pl.Series([cell and _composed(cell) for cell in text], dtype=pl.String)
 
 
 # Frames
@@ -212,10 +233,14 @@ def _from_columns(source: Any, what: str) -> Table:
     if not (isinstance(source, Mapping) or (hasattr(source, "iloc") and source.ndim == 2)):
         kinds = "a path, a pandas or polars frame, or a dict of columns"
         raise InputError(f"{what} must be {kinds}, not {type(source).__name__}")
-    named = list(source.items())
-    index = source.index if hasattr(source, "iloc") else None
-    if index is not None and index.name not in source and (index.name is not None or index.dtype.kind == "O"):
-        named.insert(0, (index.name or "", index))
+    named, rows = list(source.items()), None
+    if hasattr(source, "iloc"):
+        index = source.index
+        if index.name is None and index.dtype.kind == "i" and index.is_unique:
+            rows = index.to_numpy()
+        elif index.nlevels > 1 or index.name is not None or index.dtype.kind == "O":
+            levels = [(name or "", index.get_level_values(at)) for at, name in enumerate(index.names)]
+            named[:0] = [(name, level) for name, level in levels if name not in source]
     headings = [str(heading).strip() for heading, _ in named]
     columns = [_column(values, f"the column {heading!r}", what) for heading, values in named]
     for heading, column in zip(headings, columns, strict=True):
@@ -223,37 +248,38 @@ def _from_columns(source: Any, what: str) -> Table:
             raise InputError(
                 f"{heading!r} has {len(column)} rows, and {headings[0]!r} {len(columns[0])}", what
             )
-    return _table(what, headings, columns, 0)
+    return _table(what, headings, columns, 0 if rows is None else rows, None)
 
 
 def _column(values: Any, column: str, what: str) -> pl.Series:
     """Numbers stay numbers, and all else becomes text."""
-    if (
-        isinstance(values, str | Mapping)
-        or not isinstance(values, Iterable)
-        or getattr(values, "ndim", 1) != 1
-    ):
+    flat = isinstance(values, Iterable) and getattr(values, "ndim", 1) == 1
+    if not flat or isinstance(values, str | Mapping):
         raise InputError(f"{column} must be a list with a cell for each row", what)
-    if not isinstance(values, pl.Series):
-        kind = getattr(values, "dtype", None)
-        values = (
-            pl.Series(np.asarray(values)) if isinstance(kind, np.dtype) and kind.kind in "iuf" else values
-        )
-    if not isinstance(values, pl.Series) or values.dtype.is_nested() or values.dtype.is_object():
-        listed = values.to_numpy(object, na_value=None).tolist() if hasattr(values, "isna") else list(values)
-        values = _listed(listed)
-    if values.dtype.is_float():
-        return values.cast(pl.Float64).fill_nan(None)
-    return values if values.dtype.is_integer() else values.cast(pl.String)
+    if isinstance(kind := getattr(values, "dtype", None), np.dtype) and kind.kind in "iuf":
+        values = pl.Series(np.asarray(values))
+    elif not isinstance(values, pl.Series) or not (values.dtype.is_numeric() or values.dtype == pl.String):
+        values = _listed(list(values))
+    if values.dtype == pl.String or values.dtype.is_integer():
+        return values
+    if values.dtype == pl.Float32:  # its 0.1 must not become 0.10000000149
+        values = values.cast(pl.String)
+    return values.cast(pl.Float64).fill_nan(None)
 
 
 def _listed(cells: list[Any]) -> pl.Series:
-    kinds = set(map(type, cells)) - {type(None)}
-    if kinds == {str}:
+    if set(map(type, cells)) == {str}:
         return pl.Series(cells, dtype=pl.String)
+    cells = [None if _missing(cell) else cell for cell in cells]
+    kinds = set(map(type, cells)) - {type(None)}
     if all(issubclass(kind, Real) for kind in kinds):
         whole = all(issubclass(kind, Integral) for kind in kinds)
         numbers = pl.Series(cells, dtype=pl.Int64 if whole else pl.Float64, strict=False)
         if numbers.null_count() == cells.count(None):
             return numbers
-    return pl.Series([None if cell is None or cell != cell else str(cell) for cell in cells], dtype=pl.String)
+    return pl.Series([None if cell is None else str(cell) for cell in cells], dtype=pl.String)
+
+
+def _missing(cell: Any) -> bool:
+    """pandas has its own values for that."""
+    return (isinstance(cell, float) and cell != cell) or type(cell).__name__ in ("NAType", "NaTType")

@@ -9,6 +9,7 @@ from difflib import get_close_matches
 from functools import cached_property, lru_cache
 from numbers import Real
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import polars as pl
@@ -63,10 +64,12 @@ class Names(Sequence[Any]):
         return found
 
     def twins(self) -> list[Any]:
-        """Two of the first names that differ only in letter case, if there are any."""
+        """Two of the first names that differ only in letter case, width or a last full stop, if there are any."""
         spellings: dict[str, Any] = {}
         for name in self.some() if self.cells.dtype == pl.String else ():
-            if (earlier := spellings.setdefault(name.casefold(), name)) != name:
+            if (
+                earlier := spellings.setdefault(normalize("NFKC", name).casefold().rstrip("."), name)
+            ) != name:
                 return [earlier, name]
         return []
 
@@ -80,13 +83,15 @@ class Table:
     """Columns under their headings, without the empty rows. A column holds text or numbers.
 
     ``rows`` has the number by which the user knows each row, and ``mark`` is the decimal mark that is
-    usual in a file of this kind. Methods take a column by its heading, in any case and spacing.
+    usual in a file of this kind: empty if neither is, and None for a frame. Methods take a column by its
+    heading, in any case and spacing.
     """
 
     def __init__(
-        self, name: str, headings: list[str], columns: list[pl.Series], rows: Array, mark: str = "."
+        self, name: str, headings: list[str], columns: list[pl.Series], rows: Array, mark: str | None = "."
     ) -> None:
-        self.name, self.headings, self.columns, self.rows, self.mark = name, headings, columns, rows, mark
+        self.name, self.headings, self.columns, self.rows = name, headings, columns, rows
+        self.mark, self._in_file = "." if mark is None else mark, mark is not None
         self._used: set[str] = set()
         self._places: dict[str, list[int]] = {}
         for place, heading in enumerate(headings):
@@ -141,7 +146,9 @@ class Table:
 
     def words(self, heading: str) -> pl.Series:
         """A column as text, or as whole numbers if it has nothing else, with null for an empty cell."""
-        return _words(self._cells(heading))
+        cells = _words(self._cells(heading))
+        untyped = self._in_file and cells.dtype == pl.String and len(cells) > 0
+        return _as_whole(cells) if untyped and _WHOLE.fullmatch(cells[0] or "0") else cells
 
     def filled(self, heading: str) -> pl.Series:
         """The words of a column that has a name in every row."""
@@ -150,7 +157,7 @@ class Table:
         return cells
 
     def row_names(self, heading: str | None, usual: Sequence[str], others: Sequence[Any] = ()) -> Names:
-        """The names under this heading, a usual one, or the first; or else the rows' positions.
+        """The names under this heading, a usual one, or the first; or else positions, or a frame's index.
 
         The first column has no names if it is among the ``others``, which have a use of their own.
         """
@@ -160,9 +167,9 @@ class Table:
             free = [each for each in self.headings if key(each) not in taken]
             worded = (each for each in free if each == self.headings[0] or self._worded(each))
             heading = next(worded, None)
-        return (
-            Names(pl.int_range(len(self), eager=True), self.name) if heading is None else self.names(heading)
-        )
+        if heading is None:
+            return Names(pl.Series(np.arange(len(self)) if self._in_file else self.rows), self.name)
+        return self.names(heading)
 
     def _worded(self, heading: str) -> bool:
         cells = self.columns[self.headings.index(heading)].head(1).cast(pl.String)
@@ -231,20 +238,19 @@ class Table:
         marks = numerals.shown_marks(cells) or self._shown_marks
         if len(marks) == 1:
             return numerals.parse(cells, *marks)
-        usual, other = (numerals.parse(cells, mark) for mark in (self.mark, *{*numerals.MARKS} - {self.mark}))
-        foreign = cells.str.contains("." if self.mark == "," else ",", literal=True) & other.is_not_null()
-        if foreign.any():
-            at = int(foreign.fill_null(False).to_numpy().argmax())
-            cause = (
-                f"it is unclear whether {heading!r}, {cells[at]!r}, has a decimal mark or groups thousands"
-            )
+        unusual = [mark for mark in numerals.MARKS if mark != self.mark]
+        unclear = cells.str.contains_any(unusual) & numerals.are_numbers(cells)
+        if unclear.any():
+            at = int(unclear.fill_null(False).to_numpy().argmax())
+            cause = f"it is unclear whether {heading!r}, {cells[at]!r}, has decimals or groups of thousands"
             raise self.error(f"{cause}; write all numbers with one decimal mark, and without groups", at)
-        return usual
+        return numerals.parse(cells, self.mark or ".")
 
     @cached_property
     def _shown_marks(self) -> set[str]:
         texts = [column for column in self.columns if column.dtype == pl.String]
-        return numerals.shown_marks(pl.concat(texts))
+        numeric = (text for text in texts if numerals.are_numbers(_words(text).drop_nulls()).all())
+        return set().union(*map(numerals.shown_marks, numeric))
 
     @cached_property
     def _ends_in_total(self) -> bool:
@@ -261,13 +267,12 @@ def _number(least: float, most: float = MAX_MAGNITUDE, whole: bool = False) -> s
 def _words(cells: pl.Series) -> pl.Series:
     if cells.dtype.is_float():
         whole = cells.cast(pl.Int64, strict=False)
-        return whole if whole.eq_missing(cells).all() else cells.cast(pl.String)
+        return whole if whole.eq_missing(cells).all() else cells.cast(pl.String).str.strip_suffix(".0")
     if cells.dtype != pl.String:
         return cells
     text = cells.str.strip_chars()
     blank = text == ""
-    text = text.set(blank.fill_null(False), None) if blank.any() else text
-    return _as_whole(text) if len(text) and _WHOLE.fullmatch(text[0] or "0") else text
+    return text.set(blank.fill_null(False), None) if blank.any() else text
 
 
 def _as_whole(text: pl.Series) -> pl.Series:

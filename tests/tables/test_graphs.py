@@ -33,6 +33,7 @@ def test_a_list_of_edges_loses_no_row_with_or_without_headings(saved, header):
 def test_whole_numbers_stay_numbers_unless_their_spelling_would_be_lost(saved):
     assert edges_of(tables.read_graph(saved("1,2\n30.0,-4"))) == {frozenset([1, 2]), frozenset([30, -4])}
     assert set(tables.read_graph(saved("from,to\n7,007\n")).nodes) == {"7", "007"}
+    assert len(tables.read_graph({"a": [1.0, 2.5], "b": [2, 1]}).nodes) == 3
 
 
 def test_a_table_of_nodes_gives_weights_and_lone_nodes():

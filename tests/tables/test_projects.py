@@ -1,6 +1,7 @@
 from itertools import combinations, product
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import mapopt
@@ -66,9 +67,10 @@ def test_a_quantity_is_a_variable_that_counts():
     assert mapopt.solve(model, "highs").solution["quantities"] == {0: 3, 1: 2}
 
 
-def test_rows_without_names_count_from_zero():
-    model = tables.knapsack({"value": [1, 9], "cost": [1, 1], "other": [5, 5]}, {"cost": 1})
-    assert mapopt.solve(model, "highs").solution == {"selected": [1]}
+def test_rows_without_names_count_from_zero_or_keep_their_index():
+    columns = {"value": [1, 9], "cost": [1, 1], "other": [5, 5]}
+    for table, name in (columns, 1), (pd.DataFrame(columns, [7, 3]), 3), (columns | {"id": ["1", "2"]}, "2"):
+        assert mapopt.solve(tables.knapsack(table, {"cost": 1}), "highs").solution == {"selected": [name]}
 
 
 @pytest.mark.parametrize(
@@ -78,7 +80,7 @@ def test_rows_without_names_count_from_zero():
         ("a,a,conflict,", "row 2: 'a' is paired with itself"),
         ("a,b,likes,1", "row 2: 'relation' is 'likes', but must be synergy"),
         ("a,b,synergy,", "row 2: 'value' is empty"),
-        ("a,b,conflict,4", "row 2: 'value' is 4, but must be empty"),
+        ("a,b,conflict,4", "row 2: 'value' is '4', but must be empty"),
         ("a,b,synergy,1\nb,a,synergy,2", "row 3: this pair has another value in row 2"),
     ],
 )
@@ -94,7 +96,7 @@ def test_a_bad_pair_is_refused_with_its_row(tmp_path, rows, cause):
         ({}, {"capacity": 7}, "must map headings"),
         ({}, {"capacity": {"staff": 1}}, "no column 'staff'; the columns are 'Project', 'value'"),
         ({"most": [1, 2.5, 1]}, {"quantity": "most"}, "row 1: 'most' is '2.5', but must be a whole number"),
-        ({"area": ["x", "y", "X"]}, {"exactly_one": "area"}, "row 2: 'X' differs from the group 'x'"),
+        ({"area": ["x", "y", "X"]}, {"exactly_one": "area"}, "row 2: 'X' is nearly the group 'x'"),
         ({}, {"pairs": {"a": ["a"], "b": ["b"]}}, "no column 'relation' or 'value'"),
         ({}, {"pairs": {"a": ["a"], "b": ["b"], "how": ["conflict"], "value": [0]}}, "one of 'how'"),
     ],

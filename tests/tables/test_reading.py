@@ -34,6 +34,7 @@ def content(table):
         "sep=;\nname;net value;\nOrléans;1,5;\nNA;1\u00a0200,00;\n=Lyon;\u22123;\n",
         "Plan, by name\n\nname\tnet value\n\nOrléans\t1,5\n \t \nNA\t1200\n=Lyon\t-3\n\n\n",
         'Plan,,\n,,\n,name,net value\n,"Orléans", 1.5\n, NA ,"1,200"\n,=Lyon,-3e0\n,,\n',
+        'name, "net value"\n"Orléans", "1.5"\nNA, 1200\n"=Lyon", -3',
         "name,net value\rOrléans,1.5\rNA,1200\r=Lyon,-3\r",
         'name,net value,note\nOrléans,1.5,5" pipe,\nNA,1200\n=Lyon,-3,"two\nlines"\n',
     ],
@@ -70,6 +71,29 @@ def test_a_workbook_keeps_every_digit_and_its_row_numbers(tmp_path):
         table.names("name")
 
 
+def test_text_in_a_workbook_is_not_taken_for_the_number_that_it_resembles(tmp_path):
+    columns = {
+        "name": ["007", "8"],
+        "none": [None] * 2,
+        "net value": ["1.500", "2,5"],
+        "mixed": ["2", 1.5e-12],
+    }
+    pd.DataFrame(columns).to_excel(tmp_path / "t.xlsx", index=False, startcol=2)
+    table = read_table(tmp_path / "t.xlsx")
+    assert (content(table), table.numbers("mixed").tolist()) == ((["007", "8"], [1500, 2.5]), [2, 1.5e-12])
+    pd.DataFrame({"v": ["2.170"]}).to_excel(tmp_path / "t.xlsx")
+    with pytest.raises(InputError, match="row 2: it is unclear"):
+        read_table(tmp_path / "t.xlsx").numbers("v")
+
+
+def test_columns_that_are_not_used_may_hold_anything():
+    columns = {"name": NAMES, "net value": VALUES}
+    odd = columns | {"lists": [np.ones(2), pd.NA, None], "dates": pd.to_datetime(["2020", None, "2021"])}
+    binary = pl.DataFrame(columns | {"bytes": [b"\xff"] * 3}, strict=False)
+    for source in odd, pd.DataFrame(odd).set_index(["name", "dates"]), binary:
+        assert content(read_table(source)) == (NAMES, VALUES)
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
@@ -81,6 +105,7 @@ def test_a_workbook_keeps_every_digit_and_its_row_numbers(tmp_path):
         ("name,net value\na,1\nb,1\na ,2", "row 4: the name 'a' is already in row 2"),
         ("name,net value\na,1\nb,1,5", "row 3: the cell '5' lies beyond"),
         ('name,net value\na,1\nb,"1,500"', "row 3: it is unclear"),
+        ("name;net value;note\na;1.500;2.5\nb;1;see above", "row 2: it is unclear"),
         ("name;net value\na;1.500", "row 2: it is unclear"),
         ("name;net value\na;1,5\nb;2.5", "row 3: it is unclear"),
         ("name,net value,Net Value\na,1,2", "2 columns are headed"),
