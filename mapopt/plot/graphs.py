@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mapopt.arrays import Ints, Mask, Matrix, group, lengths
+from mapopt.arrays import Ints, Mask, Matrix, Offsets, group, lengths
 from mapopt.plot.figures import CHOSEN, LEFT_OUT, dot_size, legend, name_points, title
 from mapopt.problems.solutions import assignment_of
 from mapopt.text import number
@@ -46,8 +46,8 @@ def draw_graph(graph: Graph, chosen: Mask, marked: Mask, axes: Axes) -> None:
         width = float(np.clip(15 / np.sqrt(len(edges) + 1), 0.15, 1.0))
         axes.add_collection(LineCollection(list(points[edges]), colors=colour, linewidths=width, zorder=1))
     area = 1.5 * dot_size(len(points))
-    left = axes.scatter(*points[~chosen].T, 0.7 * area, "0.6", linewidths=0, label="left out")
-    taken = axes.scatter(*points[chosen].T, area, CHOSEN, linewidths=0, label="chosen")
+    left = axes.scatter(*points[~chosen].T, s=0.7 * area, c="0.6", linewidths=0, label="left out")
+    taken = axes.scatter(*points[chosen].T, s=area, c=CHOSEN, linewidths=0, label="chosen")
     if len(points) <= MAX_NAMED:
         name_points(axes, graph.nodes, points, size="x-small")
     place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "ncols": 2, "frameon": False}
@@ -76,7 +76,7 @@ def layout(count: int, edges: Ints) -> Matrix:
     return points
 
 
-def _component(joined: Any, nodes: Ints) -> Matrix:
+def _component(joined: Any, nodes: Offsets) -> Matrix:
     """Points from 0 to 1."""
     import networkx as nx
     from scipy.sparse.csgraph import shortest_path

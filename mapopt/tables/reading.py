@@ -77,14 +77,8 @@ def _table(
 ) -> Table:
     """Drop the empty rows and columns. ``first`` is the number of the first row, or of each."""
     rows = first + np.arange(len(columns[0]) if columns else 0) if isinstance(first, int) else first
-    empty = None
-    for column in sorted(columns, key=lambda column: column.dtype == pl.String):
-        empty = _blank(column) if empty is None else empty & _blank(column)
-        if not empty.any():
-            break
-    else:
-        if empty is not None:
-            rows, columns = rows[~empty.to_numpy()], [column.filter(~empty) for column in columns]
+    if (empty := _empty_rows(columns, len(rows))).any():
+        rows, columns = rows[~empty.to_numpy()], [column.filter(~empty) for column in columns]
     kept = [
         (heading, pl.Series(dtype=pl.String).extend_constant(None, len(rows)) if column is None else column)
         for heading, column in zip_longest(headings, columns)
@@ -96,6 +90,15 @@ def _table(
             at = int(_blank(column).to_numpy().argmin())
             raise table.error(f"the cell {column[at]!r} lies beyond the last heading, {headings[-1]!r}", at)
     return table
+
+
+def _empty_rows(columns: list[pl.Series], count: int) -> pl.Series:
+    """One full column settles it, and one of numbers does so quickest."""
+    empty = pl.Series(np.ones(count, np.bool_))
+    for column in sorted(columns, key=lambda column: column.dtype == pl.String):
+        if not (empty := empty & _blank(column)).any():
+            break
+    return empty
 
 
 def _composed(text: str) -> str:
@@ -153,11 +156,8 @@ def _split(data: bytes, separator: str, name: str, above: int) -> list[pl.Series
     # polars takes no space before a quotation mark, no row longer than the first, and not 5" for an inch.
     if f'{separator} "'.encode() not in data[:OPENING_BYTES]:
         with suppress(pl.exceptions.PolarsError):
-            return (
-                pl.read_csv(data, has_header=False, separator=separator, infer_schema=False)
-                .slice(1)
-                .get_columns()
-            )
+            frame = pl.read_csv(data, has_header=False, separator=separator, infer_schema=False)
+            return frame.slice(1).get_columns()
     rows: list[Row] = []
     try:
         rows.extend(_rows(io.StringIO(data.decode(), newline=""), separator, strict=True))

@@ -10,6 +10,7 @@ from mapopt.arrays import Floats, Ints, Matrix
 from mapopt.errors import MAX_LABELS, MAX_MAGNITUDE, InputError, check_size, require
 from mapopt.problems.facilities import FacilityLocation
 from mapopt.problems.sites import Sites, distances_between
+from mapopt.problems.solutions import pick
 from mapopt.tables.reading import TableLike, read_table
 from mapopt.tables.table import Names, Table, key, listing
 
@@ -42,7 +43,7 @@ class SiteTables(NamedTuple):
         far = distances > min(reach, MAX_MAGNITUDE)
         costs[far] = math.inf
         if len(stranded := np.flatnonzero(far.all(axis=1))):
-            note = f"no depot can serve {listing([sites.customers[at] for at in stranded])}"
+            note = f"no depot can serve {listing(pick(sites.customers, stranded))}"
             if (needed := distances.min(axis=1).max()) < math.inf:
                 note += f"; the longest distance must be over {needed:.6g}"
             sites = sites._replace(notes=[*sites.notes, note])
@@ -115,8 +116,10 @@ def read_sites(
         raise lacking.error(f"{cause}; the columns are {listing(lacking.headings)}")
     if demands is None:
         notes += second.assumed("each demand is 1")
-    places = (None, None, False) if here is None or there is None else (here, there, geographic)
-    return SiteTables(Sites(names, homes, demands, distances, *places, notes), first, second)
+    sites = Sites(names, homes, demands, distances, notes=notes)
+    if here is not None and there is not None:
+        sites = sites._replace(depot_points=here, customer_points=there, geographic=geographic)
+    return SiteTables(sites, first, second)
 
 
 def _named(source: TableLike, what: str, usual: tuple[str, ...], others: list) -> tuple[Table, Names]:

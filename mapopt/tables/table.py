@@ -64,12 +64,11 @@ class Names(Sequence[Any]):
         return found
 
     def twins(self) -> list[Any]:
-        """Two of the first names that differ only in letter case, width or a last full stop, if there are any."""
+        """Two of the first names, if any, that differ only in letter case, width or a last full stop."""
         spellings: dict[str, Any] = {}
         for name in self.some() if self.cells.dtype == pl.String else ():
-            if (
-                earlier := spellings.setdefault(normalize("NFKC", name).casefold().rstrip("."), name)
-            ) != name:
+            earlier = spellings.setdefault(normalize("NFKC", name).casefold().rstrip("."), name)
+            if earlier != name:
                 return [earlier, name]
         return []
 

@@ -106,7 +106,7 @@ def test_an_assumption_is_noted_where_a_column_may_have_been_meant():
             {},
             "row 1: 'B' is empty",
         ),
-        ((DEPOTS, CUSTOMERS, {"depot": "A A".split(), "customer": ["u"] * 2, "cost": [1, 2]}), {}, "already"),
+        ((DEPOTS, CUSTOMERS, {"depot": ["A"] * 2, "customer": ["u"] * 2, "cost": [1, 2]}), {}, "already"),
     ],
 )
 def test_bad_sites_are_refused(arguments, options, cause):
