@@ -4,14 +4,16 @@ import argparse
 import math
 import multiprocessing
 import resource
+import signal
 import time
 import timeit
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import suppress
+from concurrent.futures.process import BrokenProcessPool
+from functools import partial
 from itertools import combinations
-from multiprocessing.connection import Connection
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -33,11 +35,21 @@ MODELS: dict[str, Callable[[], mapopt.Model]] = {
     "Potts grid, 100 x 100, 16 labels": lambda: problems.potts_grid(100, labels=16),
     "Dense, 40 variables, 40 labels": lambda: problems.dense_random(40, labels=40),
 }
+SMALL_MODELS: dict[str, Callable[[], mapopt.Model]] = {  # pgmpy finishes few of the public files
+    "Ising grid, 5 x 5": lambda: problems.ising_grid(5),
+    "Ising grid, 10 x 10": lambda: problems.ising_grid(10),
+    "Potts grid, 6 x 6, 4 labels": lambda: problems.potts_grid(6),
+    "Dense, 10 variables, 4 labels": lambda: problems.dense_random(10),
+}
 
 
 def read(path: Path) -> mapopt.Model:
     evidence = Path(f"{path}.evid")
     return mapopt.read(path, evidence=evidence if evidence.exists() else None)
+
+
+def files(paths: list[Path]) -> dict[str, Callable[[], mapopt.Model]]:
+    return {path.stem: partial(read, path) for path in paths}
 
 
 def published(path: Path, model: mapopt.Model) -> tuple[np.ndarray, float]:
@@ -74,10 +86,10 @@ def microseconds(call: Callable[[], object]) -> float:
 
 def sweeps(paths: list[Path]) -> None:
     rows = []
-    for name, build in (MODELS | {path.stem: lambda path=path: read(path) for path in paths}).items():
+    for name, build in (MODELS | files(paths)).items():
         model = build()
         messages, dual = messages_of(Field.of(live_graph(model)[0])), dual_of(model)
-        own, mplp = microseconds(lambda: messages.sweep(Rule())), microseconds(dual.sweep)  # noqa: B023
+        own, mplp = microseconds(partial(messages.sweep, Rule())), microseconds(dual.sweep)
         rows.append([name, f"{mplp:,.0f}", f"{own:,.0f}", f"{own / mplp:.1f}"])
     print(table(["Model", "MPLP sweep, µs", "BP sweep, µs", "Ratio"], rows) + "\n")
 
@@ -94,75 +106,76 @@ def memory(methods: list[str]) -> None:
     print(table(["Million variables", "Ran", "Converged", "Sweeps", "Seconds", "Peak GB"], rows) + "\n")
 
 
-def pgmpy_marginals(model: mapopt.Model, calibrating: bool, pipe: Connection) -> None:
-    """By its junction tree, or by one elimination a variable. It gets the evidence folded in, for free."""
+def pgmpy_networks(field: Field) -> list[Any]:
+    """One for each connected piece, as its junction tree needs, with tables scaled against overflow."""
     from pgmpy.factors.discrete import DiscreteFactor
-    from pgmpy.inference import BeliefPropagation, VariableElimination
     from pgmpy.models import DiscreteMarkovNetwork
 
-    resource.setrlimit(resource.RLIMIT_AS, (PEER_MEMORY, PEER_MEMORY))
-    graph, label, certain = live_graph(model)
-    field, network = Field.of(graph), DiscreteMarkovNetwork()
-    nodes, factors, names = field.nodes, field.factors(), [f"x{each}" for each in range(graph.variable_count)]
+    nodes, factors, (order, piece) = field.nodes, field.factors(), field.breadth_first()
+    piece_of, networks = piece[order.argsort()], {each: DiscreteMarkovNetwork() for each in piece}
     tables = [([each], cost) for each, cost in enumerate(np.split(nodes.cost, nodes.start[1:-1]))]
     for scope, offset in zip(np.split(factors.scope, factors.start[1:-1]), factors.offset, strict=True):
         tables.append((scope, factors.values[offset : offset + nodes.sizes[scope].prod()]))
-    network.add_nodes_from(names)
     for scope, cost in tables:
-        variables = [names[each] for each in scope]
-        network.add_edges_from(combinations(variables, 2))
-        network.add_factors(DiscreteFactor(variables, nodes.sizes[scope], np.exp(cost.min() - cost)))
-    pipe.send("built")
-    started = time.process_time()
-    with suppress(Exception), np.errstate(all="ignore"):
-        engine = BeliefPropagation(network) if calibrating else VariableElimination(network)
-        if calibrating:
-            engine.calibrate()
-            home = {name: belief for clique, belief in engine.get_clique_beliefs().items() for name in clique}
-            found = [home[name].marginalize(set(home[name].variables) - {name}, False) for name in names]
-        else:
-            found = [engine.query([name], show_progress=False) for name in names]
-        chances = np.zeros(model.label_count)
-        chances[certain], chances[label] = (
-            1,
-            np.concatenate([each.values / each.values.sum() for each in found]),
-        )
-        pipe.send((time.process_time() - started, chances))
+        network, names = networks[piece_of[scope[0]]], [f"x{each}" for each in scope]
+        network.add_nodes_from(names)
+        network.add_edges_from(combinations(names, 2))
+        network.add_factors(DiscreteFactor(names, nodes.sizes[scope], np.exp(cost.min() - cost)))
+    return list(networks.values())
 
 
-def pgmpy_seconds(model: mapopt.Model, calibrating: bool, truth: np.ndarray, limit: float) -> float:
-    """Infinite unless it gets the right answer within the limit."""
-    here, there = multiprocessing.Pipe()
-    process = multiprocessing.get_context("fork").Process(
-        target=pgmpy_marginals, args=(model, calibrating, there)
-    )
-    process.start()
-    there.close()
+def pgmpy_marginals(network: Any, calibrating: bool) -> dict[str, Any]:
+    """By its junction tree, or by one elimination for each variable."""
+    from pgmpy.inference import BeliefPropagation, VariableElimination
+
+    if calibrating and len(network) > 1:
+        (engine := BeliefPropagation(network)).calibrate()
+        home = {name: belief for clique, belief in engine.get_clique_beliefs().items() for name in clique}
+        return {
+            name: belief.marginalize(set(belief.variables) - {name}, False) for name, belief in home.items()
+        }
+    engine = VariableElimination(network)
+    return {name: engine.query([name], show_progress=False) for name in network}
+
+
+def time_pgmpy(model: mapopt.Model, calibrating: bool, truth: np.ndarray, limit: float) -> float | str:
+    """Its seconds, or why there are none. It gets the evidence folded in, and its input built, for free."""
+    resource.setrlimit(resource.RLIMIT_AS, (PEER_MEMORY, PEER_MEMORY))
+    graph, label, _ = live_graph(model)
+    networks, found, started = pgmpy_networks(Field.of(graph)), {}, time.process_time()
+    signal.setitimer(signal.ITIMER_PROF, limit)  # which ends the process, even within numpy
     try:
-        here.recv()
-        with suppress(EOFError):
-            if here.poll(limit):
-                seconds, chances = here.recv()
-                return seconds if np.abs(chances - truth).max() <= ACCURACY else math.inf
-        return math.inf
-    finally:
-        process.kill()
-        process.join()
+        for network in networks:
+            found |= pgmpy_marginals(network, calibrating)
+    except (MemoryError, ValueError) as error:
+        return "memory" if isinstance(error, MemoryError) else "error"
+    seconds = time.process_time() - started
+    signal.setitimer(signal.ITIMER_PROF, 0)
+    weights = [found[f"x{each}"].values for each in range(graph.variable_count)]
+    chances = np.concatenate([each / each.sum() for each in weights])
+    return seconds if np.abs(chances - truth[label]).max() <= ACCURACY else "wrong"
 
 
 def race(paths: list[Path], limit: float) -> None:
     import pgmpy.inference  # noqa: F401  (once, before the forks)
 
     rows = []
-    for path in paths:
-        model = read(path)
-        result, truth = mapopt.marginals(model, "exact"), published(path, model)[0]
-        peer = [pgmpy_seconds(model, calibrating, truth, limit) for calibrating in (True, False)]
-        cells = ["-" if each == math.inf else f"{each:.2f}" for each in peer]
-        ratio = "-" if min(peer) == math.inf else f"{min(peer) / result.seconds:.0f}"
-        rows.append([path.stem, f"{result.seconds:.3f}", *cells, ratio])
-    print(f"Seconds for all the marginals. - is no right answer in {limit:g} s and 8 GB.\n")
-    print(table(["File", "exact", "pgmpy, junction tree", "pgmpy, elimination", "Speed-up"], rows) + "\n")
+    for name, build in (SMALL_MODELS | files(paths)).items():
+        model, peer = build(), []
+        result = min((mapopt.marginals(model, "exact") for _ in range(2)), key=lambda each: each.seconds)
+        for calibrating in True, False:
+            with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
+                try:
+                    peer.append(
+                        pool.submit(time_pgmpy, model, calibrating, result.probabilities, limit).result()
+                    )
+                except BrokenProcessPool:
+                    peer.append(f"over {limit:g}")
+        best = min((each for each in peer if isinstance(each, float)), default=None)
+        cells = [each if isinstance(each, str) else f"{each:.3f}" for each in peer]
+        rows.append([name, f"{result.seconds:.4f}", *cells, f"{best / result.seconds:.0f}" if best else "-"])
+    header = ["Seconds for all marginals", "exact", "pgmpy, junction tree", "pgmpy, elimination", "Speed-up"]
+    print(table(header, rows) + "\n")
 
 
 def main() -> None:
@@ -170,7 +183,7 @@ def main() -> None:
     add = parser.add_argument
     add("folder", type=Path, help="has .uai files, each with its .MAR and .PR")
     add("parts", nargs="*", default=["accuracy"], help="any of accuracy, sweeps, memory and pgmpy")
-    add("--limit", type=float, default=60.0, help="seconds for each run of pgmpy")
+    add("--limit", type=float, default=30.0, help="CPU seconds for each run of pgmpy")
     add("--methods", default="auto,bp,trw", help="whose memory to measure")
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - {"accuracy", "sweeps", "memory", "pgmpy"}:
