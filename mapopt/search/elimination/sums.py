@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mapopt import lanes
 from mapopt.arrays import Floats, Offsets, lengths
 from mapopt.factors.nodes import Nodes
-from mapopt.jit import helper, inline, kernel
+from mapopt.jit import helper, inline, kernel, unsigned
 from mapopt.search.elimination.blocks import BLOCK, Bucket, add_up, locate, prepare, size_of
 from mapopt.search.elimination.buckets import STEP_WORK
 from mapopt.search.elimination.plan import Plan
@@ -22,6 +23,8 @@ UNDERFLOW = 700.0  # exp(-700) is still a normal number
 _LOG_2 = 0.6931471803691238, 1.9082149292705877e-10  # in two parts; multiples of the first are exact
 _ROUNDER = 1.5 * 2.0**52 + 1023  # adding it leaves the biased exponent in the low bits
 _SERIES = tuple(1 / math.factorial(degree) for degree in range(13, -1, -1))  # of exp on [-0.35, 0.35]
+_ATANH = tuple(2 / power for power in range(19, 0, -2))  # the series of 2 atanh, on [-0.18, 0.18]
+_ROOT_OF_HALF = int(np.float64(math.sqrt(0.5)).view(np.int64))
 
 
 class _Memory(NamedTuple):
@@ -105,6 +108,28 @@ def _weight(cost: float) -> float:
     return series * scale if cost < UNDERFLOW else 0.0
 
 
+@inline
+def _log(mass: float) -> float:
+    """Likewise ``log(mass)``, from 1 up: the mass is a power of two times ``(1 + ratio) / (1 - ratio)``."""
+    bits = np.float64(mass).view(np.int64)
+    doublings = (bits - _ROOT_OF_HALF) >> 52
+    rest, series = np.int64(bits - (doublings << 52)).view(np.float64), 0.0
+    ratio = (rest - 1) / (rest + 1)
+    for coefficient in _ATANH:
+        series = series * (ratio * ratio) + coefficient
+    return np.int32(doublings) * math.log(2) + series * ratio
+
+
+@inline
+def _total(values: Floats) -> float:
+    whole, masses, mass = len(values) - len(values) % lanes.WIDTH, lanes.splat(0.0), 0.0
+    for entry in range(0, whole, lanes.WIDTH):
+        masses = lanes.add(masses, lanes.load(values, entry))
+    for entry in range(whole, len(values)):
+        mass += values[entry]
+    return mass + lanes.total(masses)
+
+
 @helper
 def _sum(bucket: Bucket, memory: _Memory, count: int, labels: int, message: Floats) -> None:
     block, mass, live = len(message), memory.mass, 0
@@ -122,8 +147,7 @@ def _sum(bucket: Bucket, memory: _Memory, count: int, labels: int, message: Floa
         for entry in range(block):
             mass[entry] += _weight(total[entry] - message[entry])
     for entry in range(block):
-        if mass[entry] > 1:
-            message[entry] -= math.log(mass[entry])
+        message[entry] -= _log(mass[entry] if mass[entry] > 1 else 1.0)
 
 
 @helper
@@ -152,9 +176,7 @@ def _distribute(
             continue
         for entry in range(block):
             joint[entry] = chance[entry] * _weight(joint[entry] - message[entry])
-        mass = 0.0
-        for entry in range(block):
-            mass += joint[entry]
+        mass = _total(joint)
         memory.marginal[nodes.start[variable] + label] += mass
         for slot, table in enumerate(members):
             if table >= given and mass > 0:
@@ -163,5 +185,5 @@ def _distribute(
                     memory.chance[memory.chance_offset[table] + base :],
                     bucket.inner[slot * block :],
                 )
-                for entry in range(block):
+                for entry in range(unsigned(block)):
                     below[inner[entry]] += joint[entry]
