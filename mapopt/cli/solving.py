@@ -65,8 +65,8 @@ class _Outputs:
 
 def add_solving_commands(app: typer.Typer, problems: Mapping[str, str]) -> None:
     """Add ``solve``, a command for each of these problems, and one for each module of ``cli.problems``."""
-    sources = {**dict.fromkeys(problems, ProblemFile), **own_sources()}
-    for problem, kind in [(None, ModelFile), *sources.items()]:
+    sources: dict[Any, type[Source]] = {None: ModelFile, **dict.fromkeys(problems, ProblemFile)}
+    for problem, kind in (sources | own_sources()).items():
         groups = kind, _Options, WhatIf, _Outputs
         parameters = [parameter for group in groups for parameter in signature(group).parameters.values()]
         words = problems.get(problem or "") or getdoc(kind) or ""

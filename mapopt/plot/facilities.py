@@ -50,11 +50,10 @@ def _map(sites: Sites, points: Matrix, opened: Mask, serving: Ints, axes: Axes) 
         )
     demands = np.ones(len(homes)) if sites.demands is None or not sites.demands.any() else sites.demands
     areas = dot_size(len(homes)) * np.sqrt(demands / demands.mean()).clip(0.3, 4) / 2
-    axes.scatter(*homes.T, s=areas, c=colours[serving], linewidths=0)
-    axes.scatter(*depots[~opened].T, s=dot_size(len(depots)), c="white", marker="s", edgecolors="0.5")
-    axes.scatter(
-        *depots[opened].T, s=2 * dot_size(len(depots)), c=colours[opened], marker="s", edgecolors="black"
-    )
+    axes.scatter(homes[:, 0], homes[:, 1], areas, colours[serving], linewidths=0)
+    (x, y), area = depots.T, dot_size(len(depots))
+    axes.scatter(x[~opened], y[~opened], area, "white", marker="s", edgecolors="0.5")
+    axes.scatter(x[opened], y[opened], 2 * area, colours[opened], marker="s", edgecolors="black")
     if opened.sum() <= MAX_BARS:
         name_points(axes, pick(sites.depots, np.flatnonzero(opened)), depots[opened], weight="bold")
     kinds = [("open", "s", "0.5", "black"), ("closed", "s", "white", "0.5"), ("customer", ".", "0.5", "0.5")]

@@ -46,8 +46,9 @@ def draw_graph(graph: Graph, chosen: Mask, marked: Mask, axes: Axes) -> None:
         width = float(np.clip(15 / np.sqrt(len(edges) + 1), 0.15, 1.0))
         axes.add_collection(LineCollection(list(points[edges]), colors=colour, linewidths=width, zorder=1))
     area = 1.5 * dot_size(len(points))
-    left = axes.scatter(*points[~chosen].T, s=0.7 * area, c="0.6", linewidths=0, label="left out")
-    taken = axes.scatter(*points[chosen].T, s=area, c=CHOSEN, linewidths=0, label="chosen")
+    x, y = points.T
+    left = axes.scatter(x[~chosen], y[~chosen], 0.7 * area, "0.6", linewidths=0, label="left out")
+    taken = axes.scatter(x[chosen], y[chosen], area, CHOSEN, linewidths=0, label="chosen")
     if len(points) <= MAX_NAMED:
         name_points(axes, graph.nodes, points, size="x-small")
     place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "ncols": 2, "frameon": False}

@@ -32,7 +32,7 @@ class FacilityLocation(Model):
     ) -> None:
         super().__init__("min")
         opening = self.opening_costs = numbers(opening_costs, "opening_costs", math.inf)
-        service = numbers(service_costs, "service_costs", math.inf)
+        service = _checked(service_costs)
         self.service_costs = np.broadcast_to(service, service.shape)  # read-only, since the model shares it
         if opening.ndim != 1 or not len(opening):
             raise InputError(f"opening_costs must list one facility or more, not have shape {opening.shape}")
@@ -112,6 +112,15 @@ class FacilityLocation(Model):
             features.append(feature("Point", home, kind="customer", **facts))
             features.append(feature("LineString", [home, places[depot]], kind="link", **facts))
         return {"type": "FeatureCollection", "features": features}
+
+
+def _checked(costs: Any) -> Floats:
+    """A large matrix is spared a copy if it is read-only, and no view of one that may change."""
+    flags = costs.flags if isinstance(costs, np.ndarray) and costs.dtype == np.float64 else None
+    frozen = flags and flags.owndata and flags.c_contiguous and not flags.writeable and costs.size
+    if frozen and -MAX_MAGNITUDE <= costs.min() <= costs.max() <= MAX_MAGNITUDE:
+        return costs
+    return numbers(costs, "service_costs", math.inf)
 
 
 def facility_location(opening_costs: ArrayLike, service_costs: ArrayLike) -> FacilityLocation:

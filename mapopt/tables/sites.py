@@ -76,6 +76,7 @@ def facility_location(
             tables.depots.need(*OPENING_COSTS)
         opening = np.zeros(len(sites.depots))
         sites = sites._replace(notes=[*sites.notes, *tables.depots.assumed("opening a depot costs nothing")])
+    service.flags.writeable = False  # so that the model need not copy it
     model = FacilityLocation(opening, service, sites)
     model.limit(open, max_open, budget)
     return model
