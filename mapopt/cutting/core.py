@@ -32,6 +32,7 @@ class Cut(NamedTuple):
     weight: Floats
     lower: float
     upper: float
+    lasting: bool = False  # it would be hard to find again
 
 
 class Core:
@@ -78,7 +79,7 @@ class Core:
         self._idle = np.append(self._idle, np.zeros(len(cuts), np.int32))
 
     def drop_idle_cuts(self) -> None:
-        if (idle := self._idle > MAX_IDLE).any():
+        if (idle := (self._idle > MAX_IDLE) & ~np.array([cut.lasting for cut in self.cuts], bool)).any():
             self._simplex.delete_rows(len(self.program.lower) + np.flatnonzero(idle))
             self.cuts, self._idle = [self.cuts[at] for at in np.flatnonzero(~idle)], self._idle[~idle]
 

@@ -49,7 +49,7 @@ class Separation:
             goal.offer(self._formulation.decode(values))
             self._work += self._offer_work
             if isinstance(goal, Screened):
-                cuts += self._in_columns(goal.broken, values)
+                cuts += [cut._replace(lasting=True) for cut in self._in_columns(goal.broken, values)]
         if thorough and not whole and self._asking and isinstance(goal, Screened):
             cuts += self._in_columns(goal.broken_at(self._formulation.weights(values)), values)
             self._work += self._offer_work

@@ -139,7 +139,7 @@ class TourSearch:
         if not self._penalties and (accepted or not (hidden or goal.graph.cost(labels) == math.inf)):
             return False
         self._penalties = self._penalties or Penalties(goal.graph, np.abs(self._cost[edges]).mean() or 1.0)
-        self._penalties.add(hidden)
+        self._penalties.add_new(hidden)
         charge = self._penalties.charges(goal.graph.nodes.chosen(labels))
         self._price(self._cost + charge[label] - charge[label - 1])
         self._near = _nearest(self._matrix, NEAREST)

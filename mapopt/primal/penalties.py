@@ -6,7 +6,7 @@ direction stays the same and halves when that turns, so the search keeps crossin
 
 import numpy as np
 
-from mapopt.arrays import Floats, Mask, floats, lengths, reduce_lists, sums
+from mapopt.arrays import Floats, Mask, floats, lengths, owners, reduce_lists, sums
 from mapopt.factors.graph import Graph
 from mapopt.factors.nodes import NONE
 from mapopt.factors.rows import NO_ROWS, Rows
@@ -22,6 +22,7 @@ class Penalties:
     def __init__(self, graph: Graph, typical: float) -> None:
         self._rows, self._typical = NO_ROWS, typical
         self._price = self._step = self._heading = self._unit = floats()
+        self._seen: set[tuple[float, float, float]] = set()
         start, label = graph.cliques
         ones = np.ones(len(start) - 1)
         self.add(graph.rows)
@@ -34,6 +35,13 @@ class Penalties:
             self._rows = join([self._rows, rows], NO_ROWS) if self._rows else rows
             self._unit, self._step = np.append(self._unit, unit), np.append(self._step, STEPS[1] * unit)
             self._price, self._heading = np.append(self._price, zeros), np.append(self._heading, zeros)
+
+    def add_new(self, rows: Rows) -> None:
+        """Add those of the rows that have not come this way before."""
+        weighed = sums(owners(rows.start), rows.weight * np.sqrt(2.0 + rows.label), len(rows.lower))
+        keys = list(zip(weighed.tolist(), rows.lower.tolist(), rows.upper.tolist(), strict=True))
+        self.add(rows.select(np.array([key not in self._seen for key in keys], np.bool_)))
+        self._seen.update(keys)
 
     def charges(self, chosen: Mask) -> Floats:
         """Move the prices, after a search has ended at these labels. Returns what each label should pay."""

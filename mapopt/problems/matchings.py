@@ -9,9 +9,9 @@ import numpy as np
 from mapopt.arrays import Ints, floats, group, ints, lengths
 from mapopt.errors import InputError
 from mapopt.model import Result
-from mapopt.problems.cuts import square_entries, weighted_edges
+from mapopt.problems.cuts import MaxCut, max_cut
 from mapopt.problems.edges import EdgeChoice
-from mapopt.problems.knapsacks import Pairs, distinct_pairs
+from mapopt.problems.knapsacks import Pairs
 from mapopt.problems.sampling import check_range, random_pairs, seeded
 from mapopt.problems.solutions import assignment_of, pick
 
@@ -22,6 +22,7 @@ class Matching(EdgeChoice):
     """Edges that share no node. ``edge(a, b)`` is 1 when ``a`` and ``b`` are matched."""
 
     picture = "mapopt.plot.matchings"
+    notes: Sequence[str] = ()
 
     def __init__(
         self, nodes: Sequence[Hashable], edges: Pairs, perfect: bool = False, sense: str = "max"
@@ -34,10 +35,16 @@ class Matching(EdgeChoice):
         if perfect and not lengths(start).all():
             alone = nodes[lengths(start).argmin()]
             raise InputError(f"there is no perfect matching, since the node {alone!r} has no neighbour")
-        labels, rules = self.x.label(1)[order // 2], [f"match {node!r}" for node in nodes]
-        self.add_rows(
-            lengths(start), np.ones(len(labels)), labels, 1 if perfect else -math.inf, 1, names=rules
-        )
+        labels, least = self.x.label(1)[order // 2], 1 if perfect else -math.inf
+        self.add_rows(lengths(start), np.ones(len(labels)), labels, least, 1)
+
+    @staticmethod
+    def like(graph: "MaxCut | Matching", perfect: bool = False) -> "Matching":
+        """On the graph of another problem, in its sense, and with its notes on how the graph was read."""
+        edges = graph.edges if isinstance(graph, Matching) else graph.pairs
+        problem = Matching(graph.nodes, edges, perfect, graph.sense)
+        problem.notes = getattr(graph, "notes", ())
+        return problem
 
     def _matched(self, assignment: Ints) -> list[list[Hashable]]:
         return [pick(self.nodes, ends[self.taken(assignment)]) for ends in self.edges[:2]]
@@ -64,14 +71,11 @@ def _best_of_each(edges: Pairs, count: int, sense: str) -> Pairs:
 def matching(
     graph: Any, weight: str | None = "weight", *, perfect: bool = False, sense: str = "max"
 ) -> Matching:
-    """Pair up neighbours in a networkx graph, or in a dense or scipy.sparse matrix of edge weights.
+    """Pair up neighbours in a networkx graph, in one from ``tables.read_graph``, or in a matrix of weights.
 
     An edge without the attribute ``weight`` weighs 1. A ``perfect`` matching leaves no node out.
     """
-    if hasattr(graph, "adj"):
-        return Matching(*weighted_edges(graph, weight), perfect, sense)
-    count, entries = square_entries(graph, "edge weights")
-    return Matching(range(count), distinct_pairs(*entries, count), perfect, sense)
+    return Matching.like(max_cut(graph, weight, sense), perfect)
 
 
 def random_matching(n: int, *, density: float = 0.1, seed: int = 0) -> Matching:

@@ -52,12 +52,8 @@ class QuadraticAssignment(Model):
             self.location_of.index, costs + np.outer(self.flows.diagonal(), self.distances.diagonal())
         )
         self._add_flows()
-        labels, rules = (
-            np.arange(count * places).reshape(shape).T,
-            [f"room at {at!r}" for at in self.locations],
-        )
-        least = 1 if count == places else -math.inf
-        self.add_rows(np.full(places, count), np.ones(labels.size), labels, least, 1, names=rules)
+        labels, least = np.arange(count * places).reshape(shape).T, 1 if count == places else -math.inf
+        self.add_rows(np.full(places, count), np.ones(labels.size), labels, least, 1)
 
     def _add_flows(self) -> None:
         flows, distances = self.flows, self.distances

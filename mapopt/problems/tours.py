@@ -17,8 +17,9 @@ from mapopt.model import Result
 from mapopt.model.circuits import Circuit
 from mapopt.model.lazy import Point
 from mapopt.model.numbers import numbers
-from mapopt.problems.cuts import weighted_edges
+from mapopt.problems.cuts import edge_pairs
 from mapopt.problems.edges import EdgeChoice
+from mapopt.problems.graphs import from_networkx
 from mapopt.problems.knapsacks import Pairs
 from mapopt.problems.naming import checked_names
 from mapopt.problems.sampling import seeded
@@ -58,9 +59,7 @@ class Tsp(EdgeChoice):
             self.picture = "mapopt.plot.tours"  # type: ignore[misc]
         self.circuit = self._split_cities() if directed else Circuit(self.x.label(1), *self.edges[:2], count)
         counts, labels = self.circuit.incidence()
-        titles = ["arrive at", "leave"] if directed else ["visit"]
-        rules = [f"{title} {city!r}" for title in titles for city in names]
-        self.add_rows(counts, np.ones(len(labels)), labels, 2, 2, names=rules)
+        self.add_rows(counts, np.ones(len(labels)), labels, 2, 2)
         self.add_lazy_constraints(self.circuit, fractional=True)
 
     def _split_cities(self) -> Circuit:
@@ -130,14 +129,11 @@ def tsp(
             raise InputError("a tour needs distances or coordinates")
         distances = straight_lines(_points(coordinates))
     elif hasattr(distances, "adj"):
-        graph, count = distances, check_cities(len(distances))
-        position = {city: at for at, city in enumerate(graph)}
-        origin, destination = (
-            ints([[position[city] for city in edge] for edge in graph.edges()]).reshape(-1, 2).T
-        )
-        distances, cities = np.full((count, count), math.inf), list(graph) if cities is None else cities
-        np.minimum.at(distances, (origin, destination), weighted_edges(graph, weight)[1].value)
-        distances = distances if graph.is_directed() else np.minimum(distances, distances.T)
+        count, directed = check_cities(len(distances)), distances.is_directed()
+        graph, distances = from_networkx(distances, None, weight), np.full((count, count), math.inf)
+        np.minimum.at(distances, tuple(graph.edges.T), edge_pairs(graph).value)
+        distances = distances if directed else np.minimum(distances, distances.T)
+        cities = graph.nodes if cities is None else cities
     return Tsp(distances, coordinates, cities=cities)
 
 
