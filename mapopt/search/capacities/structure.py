@@ -26,6 +26,7 @@ class Structure(NamedTuple):
     tight: Knapsacks
     influence: Floats  # for each variable, the greatest share of a row's room that it can take
     sizes: tuple[int, int, int]  # of a desk
+    entries: int  # of all rows' tables
 
     def desk(self) -> Desk:
         return Desk.of(*self.sizes)
@@ -85,7 +86,7 @@ def structure(graph: Graph) -> Structure | None:
     sizes = int(width.max()), int((lengths(rows.start) + width).max()), int(entries.max())
     influence = np.zeros(graph.variable_count)
     np.maximum.at(influence, items.variable, shares)
-    return Structure(loose, tight, influence, sizes)
+    return Structure(loose, tight, influence, sizes, int(entries.sum()))
 
 
 def _one_sided(graph: Graph) -> Rows:

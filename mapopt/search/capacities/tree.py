@@ -13,8 +13,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mapopt.arrays import Floats, Ints, Mask
+from mapopt.arrays import Floats, Ints, Mask, floats, lengths
+from mapopt.dual.state import Dual
 from mapopt.factors.graph import Graph
+from mapopt.factors.nodes import NONE
+from mapopt.factors.rows import Rows
 from mapopt.search.capacities.diving import dive
 from mapopt.search.capacities.state import State
 from mapopt.search.capacities.structure import Structure, structure
@@ -33,6 +36,8 @@ USEFUL = 0.02  # dives start once the root is this near to that, so that a large
 COOLING = 0.5, 1.3  # the range of the factor by which a round changes the softness
 GUESSED_GAP = 0.01  # of the spread of the costs: the most that is assumed, and all until there is a solution
 HOT, COLD, CEILING = 0.25, 1e-9, 10.0  # in mean differences between a variable's costs
+LARGE = 5_000_000  # entries of all tables; the root then takes seconds
+PRICING = 0.25, 0.003, 40  # the first and the last temperature in the same unit, and the sweeps
 DIVING_SHARE = 0.5  # of the work
 NEAR_SHARE = 0.7  # of the dives stay near the best solution; the others start from the latest node
 RESTART, YOUNG = 0.4, 1e9  # with less work than the second, start afresh once the gap falls to the first
@@ -106,7 +111,22 @@ class CapacityProver:
         if cost == self._cost < math.inf:
             self._best = labels
 
+    def _pricing(self, root: Node) -> Iterator[float]:
+        """Anneal the plain dual, with one multiplier a row, so that dives need not wait for a large root."""
+        nodes, (start, label, weight, limit) = self._graph.nodes, self._parts.loose
+        terms = label, np.full_like(label, NONE), floats(weight)
+        dual = Dual(Graph(nodes, rows=Rows(start, *terms, np.full(len(limit), -np.inf), floats(limit))))
+        for temperature in self._scale * np.geomspace(*PRICING):
+            dual.sweep(1, temperature)
+            yield dual.work
+        message = weight * dual.parts.multiplier.repeat(lengths(start))
+        state = State(self._graph, self._parts.loose, self._desk, root.alive, message)
+        self._frontier.current = root._replace(bound=state.bound())
+        self._note(root, state, temperature, math.inf)
+
     def _searching(self) -> Iterator[float]:
+        if self._parts.entries > LARGE and not self._latest and self._frontier.current:
+            yield from self._pricing(self._frontier.current)
         while node := self._frontier.current:
             root = self._root
             if root and self._work[0] < YOUNG and 0 <= self._cutoff - root.node.bound < RESTART * root.gap:
