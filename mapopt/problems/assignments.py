@@ -12,14 +12,15 @@ from numpy.typing import ArrayLike
 
 from mapopt.arrays import Floats, Ints, floats
 from mapopt.errors import MAX_LABELS, InputError, check_size
-from mapopt.model import Model
+from mapopt.model import Model, Result
 from mapopt.model.numbers import numbers
 from mapopt.problems.naming import checked_names, exceeds
 from mapopt.problems.sampling import check_range, seeded
+from mapopt.problems.solutions import assignment_of, pick
 
 
 class GeneralizedAssignment(Model):
-    """``agent_of[job][i]`` is 1 when the job goes to the agent in position ``i``."""
+    """``agent_of[job][agent]`` is 1 when the job goes to the agent."""
 
     picture = "mapopt.plot.loads"
 
@@ -45,7 +46,7 @@ class GeneralizedAssignment(Model):
         self.agents = checked_names(agents, len(cost), "agents")
         self.jobs = checked_names(jobs, cost.shape[1], "jobs")
         self._check_room()
-        self.agent_of = self.add_variables(np.full(len(self.jobs), len(cost))).named(self.jobs)
+        self.agent_of = self.add_variables(np.full(len(self.jobs), len(cost))).named(self.jobs, self.agents)
         self.add_factors(self.agent_of.index, cost.T)
         labels = np.arange(self.label_count).reshape(-1, len(cost)).T
         self.add_rows(np.full(len(cost), len(self.jobs)), self.uses, labels, -math.inf, self.capacities)
@@ -67,8 +68,18 @@ class GeneralizedAssignment(Model):
         used = np.bincount(agent, self.uses[agent, np.arange(len(agent))], len(self.agents))
         return self.agents, floats(used), self.capacities
 
+    def table(self, result: Result) -> dict[str, list[Any]]:
+        """A row for each job."""
+        pairs = assignment_of(result)[: len(self.jobs)], np.arange(len(self.jobs))
+        return {
+            "job": list(self.jobs),
+            "agent": pick(self.agents, pairs[0]),
+            "cost" if self.sense == "min" else "profit": self.costs[pairs].tolist(),
+            "use": self.uses[pairs].tolist(),
+        }
+
     def decode(self, assignment: Ints) -> dict[str, Any]:
-        agents = [self.agents[agent] for agent in assignment[: len(self.jobs)].tolist()]
+        agents = pick(self.agents, assignment[: len(self.jobs)])
         named = not isinstance(self.jobs, range)
         return {"assignment": dict(zip(self.jobs, agents, strict=True)) if named else agents}
 

@@ -6,7 +6,6 @@ the others, but lets a search see early how many facilities it needs.
 """
 
 import math
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,8 +13,9 @@ from numpy.typing import ArrayLike
 from mapopt.errors import InputError
 from mapopt.model.numbers import numbers
 from mapopt.problems.facilities import FacilityLocation, random_facility_location
-from mapopt.problems.naming import exceeds
+from mapopt.problems.naming import ROUNDING, exceeds
 from mapopt.problems.sampling import check_range, seeded
+from mapopt.problems.sites import Sites
 
 MOST_DEMAND = 35  # of a random customer; the least is 5, as in the instances of Cornuejols et al.
 
@@ -29,22 +29,23 @@ class CapacitatedFacilityLocation(FacilityLocation):
         service_costs: ArrayLike,
         demands: ArrayLike,
         capacities: ArrayLike,
-        **details: Any,
+        sites: Sites | None = None,
     ) -> None:
-        super().__init__(opening_costs, service_costs, **details)
+        super().__init__(opening_costs, service_costs, sites)
         customers, facilities = self.service_costs.shape
         self.demands, self.capacities = numbers(demands, "demands"), numbers(capacities, "capacities")
         if self.demands.shape != (customers,) or (self.demands < 0).any():
             raise InputError(f"{customers} customers need as many demands, each at least 0")
         if self.capacities.shape != (facilities,) or (self.capacities < 0).any():
             raise InputError(f"{facilities} facilities need as many capacities, each at least 0")
+        self.sites = self.sites._replace(demands=self.demands)
         self._check_room()
         opened, total = self.open.label(1), math.fsum(self.demands)
         room = self.capacities.clip(max=total)
         labels = np.column_stack([np.add.outer(np.arange(facilities), self.served_by.label(0)), opened])
         weights = np.column_stack([np.tile(self.demands, (facilities, 1)), -room])
         self.add_rows(np.full(facilities, customers + 1), weights, labels, -math.inf, 0)
-        self.add_rows([facilities], room, opened, total * (1 - 1e-12), math.inf)
+        self.add_rows([facilities], room, opened, total * (1 - ROUNDING), math.inf)
 
     def _check_room(self) -> None:
         room = np.where(self.opening_costs < math.inf, self.capacities, 0.0)

@@ -4,7 +4,6 @@ It is facility location with no opening costs and one row.
 """
 
 import math
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,19 +11,20 @@ from numpy.typing import ArrayLike
 from mapopt.errors import InputError, require
 from mapopt.model.numbers import numbers
 from mapopt.problems.facilities import FacilityLocation, random_facility_location
+from mapopt.problems.sites import Sites
 
 
 class PMedian(FacilityLocation):
     """Facility location in which ``p`` facilities open, at no cost."""
 
-    def __init__(self, service_costs: ArrayLike, p: int, **details: Any) -> None:
+    def __init__(self, service_costs: ArrayLike, p: int, sites: Sites | None = None) -> None:
         service = numbers(service_costs, "distances", math.inf)
         if service.ndim != 2 or not service.size:
             raise InputError(f"distances must be customers by facilities, not have shape {service.shape}")
         self.p = require("p", p, int, 1)
         if p > service.shape[1]:
             raise InputError(f"p is {p}, but there are only {service.shape[1]} facilities")
-        super().__init__(np.zeros(service.shape[1]), service, **details)
+        super().__init__(np.zeros(service.shape[1]), service, sites)
         self.add_constraint(self.open.sum() == p, name="p")
 
 

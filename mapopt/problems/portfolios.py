@@ -15,13 +15,14 @@ from numpy.typing import ArrayLike
 
 from mapopt.arrays import Floats, Ints, Matrix, ints
 from mapopt.errors import MAX_ENTRIES, InputError, check_size, require
-from mapopt.model import Model
+from mapopt.model import Model, Result
 from mapopt.model.expressions import Expression
 from mapopt.model.numbers import numbers
 from mapopt.problems.naming import checked_names
 from mapopt.problems.sampling import check_range, seeded
+from mapopt.problems.solutions import assignment_of
 
-MAX_LOTS = 1_000_000
+MAX_LOTS = 10_000
 ROUNDING = 1e-9  # relative: what typing or summing in another order may have changed
 INDEFINITE = 1e-3  # correlations rounded to a few digits can have eigenvalues this far below 0, and no more
 
@@ -183,6 +184,12 @@ class Portfolio(Model):
         """The assignment that buys these lots."""
         extra = (lots - self._sizes[0]).clip(min=0)
         return ints(np.append(lots > 0, (extra[:, np.newaxis] & self._sizes[1:]) > 0))
+
+    def table(self, result: Result) -> dict[str, list[Any]]:
+        """A row for each asset that is held."""
+        solution = self.decode(assignment_of(result))
+        lots, weights = solution["lots"], solution["weights"]
+        return {"asset": list(lots), "lots": list(lots.values()), "weight": list(weights.values())}
 
     def decode(self, assignment: Ints) -> dict[str, Any]:
         lots = assignment[self._bits // 2] @ self._sizes

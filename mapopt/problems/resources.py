@@ -12,12 +12,13 @@ import numpy as np
 
 from mapopt.arrays import Floats, Ints, Offsets, floats, ints, lengths, reduce_lists, spans, starts, sums
 from mapopt.errors import MAX_ENTRIES, InputError, check_size
-from mapopt.model import Model
+from mapopt.model import Model, Result
 from mapopt.model.expressions import Expression
 from mapopt.model.numbers import numbers
 from mapopt.model.variables import node_terms, nonzeros
 from mapopt.problems.naming import checked_names, exceeds
 from mapopt.problems.sampling import check_range, seeded
+from mapopt.problems.solutions import assignment_of
 
 
 class Curves(NamedTuple):
@@ -92,6 +93,12 @@ class ResourceAllocation(Model):
         resource, activity, rate = self.uses
         used = sums(resource, rate * self._levels(assignment)[activity], len(self.capacities))
         return self.resources, used, self.capacities
+
+    def table(self, result: Result) -> dict[str, list[Any]]:
+        """A row for each activity."""
+        labels = self.curves.start[:-1] + assignment_of(result)[: len(self.activities)]
+        level, utility = (column[labels].tolist() for column in self.curves[1:])
+        return {"activity": list(self.activities), "level": level, "utility": utility}
 
     def decode(self, assignment: Ints) -> dict[str, Any]:
         levels = [int(level) if level.is_integer() else level for level in self._levels(assignment).tolist()]

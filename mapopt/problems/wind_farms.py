@@ -16,12 +16,13 @@ from numpy.typing import ArrayLike
 
 from mapopt.arrays import Array, Floats, Ints, Matrix
 from mapopt.errors import InputError, check_size, require
-from mapopt.model import Model
+from mapopt.model import Model, Result
 from mapopt.model.numbers import numbers
 from mapopt.problems.sampling import check_range, seeded
+from mapopt.problems.solutions import assignment_of
 
 MAX_CELLS = 10_000  # every pair of cells has a term
-MAX_METRES = 1e7
+MAX_METRES, MAX_DIRECTIONS = 1e7, 3600
 EDGE = (
     1e-9  # relative: a cell on the very edge of a wake is outside it, and one at the very spacing is allowed
 )
@@ -49,6 +50,12 @@ def wind_rose(directions: ArrayLike, speeds: ArrayLike, frequencies: ArrayLike |
     if speed.min() < 0 or speed.max() > MAX_METRES:
         raise InputError(f"wind speeds must be from 0 to {MAX_METRES:g}")
     return WindRose(angle, speed, frequency.reshape(shape) / frequency.sum())
+
+
+def even_rose(directions: int, speed: float = 12.0) -> WindRose:
+    """So many equally likely directions at one speed, the first from north."""
+    check_size(require("directions", directions, int, 1), MAX_DIRECTIONS, "directions")
+    return wind_rose(np.linspace(0, 360, directions, endpoint=False), speed)
 
 
 def cubic_power(speed: Array) -> Array:
@@ -95,6 +102,8 @@ class WindFarm(Model):
         super().__init__("max")
         self.rose, self.cells, self.turbines = rose, cells, turbines
         self.spacing, self.turbine = spacing, turbine
+        if turbines > len(cells):
+            raise InputError(f"{turbines} turbines do not fit on {len(cells)} cells")
         first, second = np.triu_indices(len(cells), 1)
         east, north, offset = _offsets(cells, first, second)
         near = (np.hypot(east, north) <= spacing * (1 - EDGE))[offset]
@@ -127,6 +136,12 @@ class WindFarm(Model):
         """The true mean power of a layout, in kW."""
         return float(self.powers(selected).sum())
 
+    def table(self, result: Result) -> dict[str, list[Any]]:
+        """A row for each turbine, with its true power."""
+        selected = np.flatnonzero(assignment_of(result)[: len(self.cells)])
+        x, y = self.cells[selected].T.tolist()
+        return {"cell": selected.tolist(), "x": x, "y": y, "power": self.powers(selected).tolist()}
+
     def decode(self, assignment: Ints) -> dict[str, Any]:
         selected = np.flatnonzero(assignment[: len(self.cells)])
         power, free = self.power(selected), len(selected) * self.power([0])
@@ -156,8 +171,6 @@ def _offsets(cells: Matrix, first: Array, second: Array) -> tuple[Floats, Floats
 
 def _check_room(count: int, first: Array, second: Array, turbines: int, spacing: float) -> None:
     """Split the cells greedily into groups of close neighbours. Each has room for one turbine."""
-    if turbines > count:
-        raise InputError(f"{turbines} turbines do not fit on {count} cells")
     near, left, room = np.zeros((count, count), np.bool_), np.ones(count, np.bool_), 0
     near[first, second] = True
     while left.any() and room < turbines:
@@ -214,8 +227,7 @@ def random_wind_farm(
     """
     random = seeded(seed, grid=grid, directions=directions)
     check_range(MAX_METRES, cell=cell)
-    check_size(directions, 360, "directions")
-    angle = np.linspace(0, 360, directions, endpoint=False)
+    angle = even_rose(directions).directions
     prevailing = np.exp(np.cos(np.radians(angle - random.uniform(0, 360))))
     frequencies = np.ceil(100 * prevailing[:, np.newaxis] * random.uniform(0.5, 1.5, (directions, 3)))
     turbines = turbines or max(1, min(grid**2, int((grid * cell / (2 * CELL)) ** 2)))

@@ -1,0 +1,47 @@
+"""The p-median and capacitated problems, from tables of depots and customers."""
+
+import numpy as np
+
+from mapopt.problems.capacitated import CapacitatedFacilityLocation
+from mapopt.problems.medians import PMedian
+from mapopt.tables.reading import TableLike
+from mapopt.tables.sites import OPENING_COSTS, read_sites
+
+
+def p_median(
+    depots: TableLike,
+    customers: TableLike,
+    costs: TableLike = None,
+    *,
+    p: int,
+    demand: str | float | None = None,
+    rate: float = 1.0,
+    max_distance: float | None = None,
+) -> PMedian:
+    """Open ``p`` depots, for the least total of demand times distance. See ``facility_location``."""
+    service, sites = read_sites(depots, customers, costs, demand=demand).service_costs(rate, max_distance)
+    return PMedian(service, p, sites)
+
+
+def capacitated_facility_location(
+    depots: TableLike,
+    customers: TableLike,
+    costs: TableLike = None,
+    *,
+    capacity: str | float | None = None,
+    opening_cost: str | float | None = None,
+    demand: str | float | None = None,
+    rate: float = 1.0,
+    max_distance: float | None = None,
+) -> CapacitatedFacilityLocation:
+    """As ``facility_location``, but each depot serves at most its ``capacity``: a heading, or one number."""
+    capacity = "capacity" if capacity is None else capacity
+    tables = read_sites(depots, customers, costs, demand=demand, depot_columns=[opening_cost, capacity])
+    service, sites = tables.service_costs(rate, max_distance)
+    capacities = np.asarray(tables.depots.amounts(capacity, ["capacity"], least=0))
+    opening = tables.depots.amounts(opening_cost, OPENING_COSTS)
+    if opening is None:
+        opening = np.zeros(len(sites.depots))
+        sites = sites._replace(notes=[*sites.notes, *tables.depots.assumed("opening a depot costs nothing")])
+    demands = np.ones(len(sites.customers)) if sites.demands is None else sites.demands
+    return CapacitatedFacilityLocation(opening, service, demands, capacities, sites)
