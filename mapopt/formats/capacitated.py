@@ -45,7 +45,7 @@ def _by_customer(tokens: Tokens, first: int, customers: int) -> bool:
         np.isin(np.arange(first, tokens.at, step), tokens.line_token).all() for step in (width, customers)
     )
     line = tokens.line_end(first) - first
-    if each_customer and not each_facility:
+    if each_customer and not each_facility and line in (1, width):
         return True
     if not each_customer and line < tokens.at - first:  # some of Holmberg's files wrap their costs freely
         return False

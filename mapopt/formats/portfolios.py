@@ -27,7 +27,8 @@ def market(data: bytes) -> Market:
     tokens.finish("the correlations")
     low, high = np.minimum(one, other), np.maximum(one, other)
     correlation = np.where(np.eye(count), 1.0, np.nan)
-    correlation[low[::-1], high[::-1]] = correlation[high[::-1], low[::-1]] = value[::-1]
+    fresh = np.unique(low * count + high, return_index=True)[1]
+    correlation[low[fresh], high[fresh]] = correlation[high[fresh], low[fresh]] = value[fresh]
     tokens.require(correlation[low, high] == value, where, "a symmetric correlation, the same as earlier")
     if len(missing := np.argwhere(np.isnan(correlation)) + 1):
         raise InputError(f"the assets {missing[0, 0]} and {missing[0, 1]} have no correlation")

@@ -36,7 +36,7 @@ def site(data: bytes, layouts: list[str]) -> tuple[WindRose, dict[str, Any]]:
 
 def _cells(line: str) -> list[str]:
     """Where anything else separates the numbers of a line, its commas are decimal marks."""
-    line = line.partition("#")[0].strip().lower()
+    line = line.partition("#")[0].lower()
     line = re.sub(r'"(\d+),(\d+)"', r"\1.\2", line).replace('"', "")
     line = line.replace(",", "." if re.search(r"[;|\t]|\d +\d", line) else ";")
     separator = r"[;|\t]" if re.search(r"[;|\t]", line) else " "

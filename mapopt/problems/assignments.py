@@ -49,7 +49,10 @@ class GeneralizedAssignment(Model):
         self.agent_of = self.add_variables(np.full(len(self.jobs), len(cost))).named(self.jobs, self.agents)
         self.add_factors(self.agent_of.index, cost.T)
         labels = np.arange(self.label_count).reshape(-1, len(cost)).T
-        self.add_rows(np.full(len(cost), len(self.jobs)), self.uses, labels, -math.inf, self.capacities)
+        names = [f"agent {name}" for name in self.agents]
+        self.add_rows(
+            np.full(len(cost), len(self.jobs)), self.uses, labels, -math.inf, self.capacities, names=names
+        )
 
     def _check_room(self) -> None:
         for what, amounts in ("capacity", self.capacities), ("use", self.uses):
@@ -66,7 +69,7 @@ class GeneralizedAssignment(Model):
         """The agents, what each one uses, and their capacities."""
         agent = assignment[: len(self.jobs)]
         used = np.bincount(agent, self.uses[agent, np.arange(len(agent))], len(self.agents))
-        return self.agents, floats(used), self.capacities
+        return self.agents, floats(used), self.limits()[1, : len(used)]
 
     def table(self, result: Result) -> dict[str, list[Any]]:
         """A row for each job."""

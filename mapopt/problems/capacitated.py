@@ -44,8 +44,9 @@ class CapacitatedFacilityLocation(FacilityLocation):
         room = self.capacities.clip(max=total)
         labels = np.column_stack([np.add.outer(np.arange(facilities), self.served_by.label(0)), opened])
         weights = np.column_stack([np.tile(self.demands, (facilities, 1)), -room])
-        self.add_rows(np.full(facilities, customers + 1), weights, labels, -math.inf, 0)
-        self.add_rows([facilities], room, opened, total * (1 - ROUNDING), math.inf)
+        names = [f"room at {name}" for name in self.sites.depots]
+        self.add_rows(np.full(facilities, customers + 1), weights, labels, -math.inf, 0, names=names)
+        self.add_rows([facilities], room, opened, total * (1 - ROUNDING), math.inf, names=["open capacity"])
 
     def _check_room(self) -> None:
         room = np.where(self.opening_costs < math.inf, self.capacities, 0.0)

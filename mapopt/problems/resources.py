@@ -65,8 +65,14 @@ class ResourceAllocation(Model):
         check_size(count.sum(), MAX_ENTRIES, "terms of the resources")
         labels = spans(curves.start[activity], count)
         terms = ints(sums(uses.resource[order], count, len(capacities)))
+        names = [f"resource {name}" if isinstance(name, int) else str(name) for name in self.resources]
         self.add_rows(
-            terms, uses.rate[order].repeat(count) * curves.level[labels], labels, -math.inf, capacities
+            terms,
+            uses.rate[order].repeat(count) * curves.level[labels],
+            labels,
+            -math.inf,
+            capacities,
+            names=names,
         )
 
     def _check_room(self) -> None:
@@ -92,7 +98,7 @@ class ResourceAllocation(Model):
         """The resources, how much of each is used, and their capacities."""
         resource, activity, rate = self.uses
         used = sums(resource, rate * self._levels(assignment)[activity], len(self.capacities))
-        return self.resources, used, self.capacities
+        return self.resources, used, self.limits()[1, : len(used)]
 
     def table(self, result: Result) -> dict[str, list[Any]]:
         """A row for each activity."""
