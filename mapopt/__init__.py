@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from mapopt.inference.result import Marginals as Marginals
     from mapopt.model import Model as Model
     from mapopt.model import Result as Result
+    from mapopt.model.circuits import Circuit as Circuit
     from mapopt.plot import plot_bounds as plot_bounds
     from mapopt.solver import solve as solve
     from mapopt.whatif.sensitivity import sensitivity as sensitivity
@@ -27,6 +28,7 @@ __version__ = "0.1.0"
 
 _PACKAGES = ["plot", "problems", "tables", "tighten"]
 _HOMES = {
+    "Circuit": "model.circuits",
     "InputError": "errors",
     "Marginals": "inference.result",
     "marginals": "inference.marginalising",

@@ -21,5 +21,8 @@ PROBLEMS = {
     "generalized-assignment": Named("Give each job to an agent, within capacities.", "assignments"),
     "resource-allocation": Named("Choose the levels of activities that share resources.", "resources"),
     "portfolio": Named("Buy whole lots of a few assets, at the least variance for a return.", "portfolios"),
+    "tsp": Named("Visit each city once, by the shortest tour.", "tsplib"),
+    "quadratic-assignment": Named("Place facilities so that flow times distance is least.", "qaplib"),
+    "matching": Named("Pair up neighbours, for the greatest weight.", "matchings"),
     "wind-farm": Named("Place turbines so that they lose the least power to wakes.", "wind_roses"),
 }

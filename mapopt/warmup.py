@@ -85,6 +85,8 @@ def _models() -> Iterator[Model]:
     yield problems.random_independent_set(150, density=0.5)
     yield problems.spin_glass(30)
     yield problems.dense_random(8)
+    yield problems.random_tsp(40)
+    yield problems.random_quadratic_assignment(10)
     budgeted = problems.random_independent_set(40, density=0.3)
     budgeted.add_constraint(budgeted.x.dot(rng.integers(1, 9, 40)) <= 20)
     yield budgeted

@@ -13,11 +13,20 @@ PRINTS = {
     "choose_projects": r"optimal\nobjective  3160 .*(\n.*)+\nstaff +69 +<= 70 +1 ",
     "place_depots": r"(?s)optimal\n.*open depots +3 +<= 3 .*longest trip: 4[0-4]\d km",
     "pick_from_a_graph": r"without a clash: 30 \(Biology.*\n.*all clash: 3 .*\n.*to move: 7 ",
+    "delivery_tour": r"shortest: 4.*\nwithin the tolls: .*\nwith short legs between: .* optimal",
+    "wards_and_pairs": r"walking: \d+, A entrance.*\npairs: 15, ",
     "own_model": r"optimal 13 \{'hill': '\w+', 'town'",
     "scoring_rule": r"sontag: bound \d.*\nundecided: bound \d",
     "five_constraints": r"bisection: .*\nAD3: .*\(0\.0\d+% above.*\ncutting planes: .*\(0\.0\d+% above",
 }
-DRAWN = {"choose_projects", "place_depots", "stereo_pair", "scoring_rule", "five_constraints"}
+DRAWN = {
+    "delivery_tour",
+    "choose_projects",
+    "place_depots",
+    "stereo_pair",
+    "scoring_rule",
+    "five_constraints",
+}
 
 
 @pytest.fixture(autouse=True)

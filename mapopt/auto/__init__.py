@@ -4,6 +4,7 @@ import numpy as np
 
 from mapopt.arrays import lengths, reduce_lists
 from mapopt.auto.convex import solve_convex
+from mapopt.auto.networks import solve_network
 from mapopt.auto.reducing import solving
 from mapopt.auto.sweeping import suits_sweeping, sweep_first
 from mapopt.dual.ascent import Ascent
@@ -17,7 +18,7 @@ HUGE = 10_000_000  # entries; presolve then takes seconds, and a time limit shou
 
 def auto(goal: Goal) -> None:
     goal.run.rounds_bound = True
-    if solve_convex(goal):
+    if solve_convex(goal) or solve_network(goal):
         return
     goal = _with_fixes_applied(goal)
     if goal.solved:

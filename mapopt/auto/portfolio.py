@@ -16,16 +16,20 @@ from mapopt.factors.spins import is_spin_glass
 from mapopt.goal import Goal
 from mapopt.primal.incumbents import Incumbents
 from mapopt.primal.neighbourhoods import Neighbourhoods
+from mapopt.primal.permutations import swapping
 from mapopt.primal.regions import Regions
 from mapopt.search import capacities, conflicts, consistency, elimination, linear
 from mapopt.search.presolve import roof
 from mapopt.search.prover import Prover
+from mapopt.search.slots.board import find_board
+from mapopt.search.slots.prover import slot_prover
 
 STALE = 3  # a primal strategy is stale after this many times the work that its last solution took
 STALE_SHARE = 0.2  # of its usual share
 LONG_RUN = 1000 * MILLISECOND  # by now a quick proof has failed, and solutions matter again
 VERY_LONG_RUN = 120 * LONG_RUN
 MINOR = 0.3  # the share of a strategy that is seldom the best one
+MAJOR = 5.0  # and of one that is made for the graph's structure, beside all the general ones
 CLOSING = 0.2  # the part of its first gap that a prover should have closed by then
 WIDE = 0.3  # unless the gap is less than this part of the cost
 CROWDED = 4  # entries for each label; with more, bitsets usually beat the dual
@@ -65,6 +69,10 @@ class Portfolio:
         if is_spin_glass(graph):
             self._add_for_spins()
             return
+        if board := find_board(graph):
+            add(swapping(goal, board), share=MAJOR)
+            if exact := slot_prover(graph, board):
+                add(self._proving(exact), delay=MILLISECOND, share=MAJOR)
         if not graph.cliques:  # beliefs give a better start than local search alone
             add(bounding.root())
             add(self._patiently(self._walking()), delay=3 * MILLISECOND + 100 * size, share=MINOR)

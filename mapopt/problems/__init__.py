@@ -20,10 +20,13 @@ from mapopt.problems.facilities import FacilityLocation, facility_location, rand
 from mapopt.problems.fields import dense_random, ising_grid, potts_grid, spin_glass
 from mapopt.problems.independent_sets import IndependentSet, independent_set, random_independent_set
 from mapopt.problems.knapsacks import Knapsack, knapsack, random_knapsack
+from mapopt.problems.matchings import Matching, matching, random_matching
 from mapopt.problems.medians import PMedian, p_median, random_p_median
+from mapopt.problems.placements import QuadraticAssignment, quadratic_assignment, random_quadratic_assignment
 from mapopt.problems.portfolios import Portfolio, portfolio, random_portfolio
 from mapopt.problems.qubos import Qubo, qubo, random_qubo
 from mapopt.problems.resources import ResourceAllocation, random_resource_allocation, resource_allocation
+from mapopt.problems.tours import Tsp, random_tsp, tsp
 from mapopt.problems.vertex_covers import VertexCover, vertex_cover
 from mapopt.problems.wind_farms import Turbine, WindFarm, random_wind_farm, wind_farm, wind_rose
 
@@ -41,6 +44,9 @@ GENERATORS: dict[str, Callable[..., Model]] = {
     "wind-farm": random_wind_farm,
     "max-cut": random_max_cut,
     "qubo": random_qubo,
+    "tsp": random_tsp,
+    "quadratic-assignment": random_quadratic_assignment,
+    "matching": random_matching,
     "ising-grid": ising_grid,
     "potts-grid": potts_grid,
     "spin-glass": spin_glass,
@@ -55,12 +61,15 @@ __all__ = [
     "GeneralizedAssignment",
     "IndependentSet",
     "Knapsack",
+    "Matching",
     "MaxCut",
     "PMedian",
     "Portfolio",
+    "QuadraticAssignment",
     "Qubo",
     "ResourceAllocation",
     "Stereo",
+    "Tsp",
     "Turbine",
     "VertexCover",
     "WindFarm",
@@ -72,10 +81,12 @@ __all__ = [
     "independent_set",
     "ising_grid",
     "knapsack",
+    "matching",
     "max_cut",
     "p_median",
     "portfolio",
     "potts_grid",
+    "quadratic_assignment",
     "qubo",
     "random_capacitated_facility_location",
     "random_clique",
@@ -83,16 +94,20 @@ __all__ = [
     "random_generalized_assignment",
     "random_independent_set",
     "random_knapsack",
+    "random_matching",
     "random_max_cut",
     "random_p_median",
     "random_portfolio",
+    "random_quadratic_assignment",
     "random_qubo",
     "random_resource_allocation",
     "random_stereo_pair",
+    "random_tsp",
     "random_wind_farm",
     "resource_allocation",
     "spin_glass",
     "stereo",
+    "tsp",
     "vertex_cover",
     "wind_farm",
     "wind_rose",
