@@ -1,6 +1,7 @@
 """Assignments, allocations and markets, from their tables."""
 
 import math
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -8,7 +9,7 @@ import polars as pl
 from mapopt.arrays import Array, Floats, Ints, Matrix, group
 from mapopt.errors import MAX_LABELS, check_size
 from mapopt.problems.assignments import GeneralizedAssignment
-from mapopt.problems.portfolios import Market
+from mapopt.problems.portfolios import Mandate, Market, Portfolio
 from mapopt.problems.resources import Curves, ResourceAllocation, Uses
 from mapopt.tables.reading import TableLike, read_table
 from mapopt.tables.table import Names, Table, key
@@ -53,6 +54,11 @@ def resource_allocation(levels: TableLike, uses: TableLike, resources: TableLike
     return ResourceAllocation(
         curves, Uses(*pairs, table.numbers(table.need(*USES))), capacities, activities, names
     )
+
+
+def portfolio(returns: TableLike, **mandate: Any) -> Portfolio:
+    """A portfolio on the ``market`` of a table of returns. Keywords are as for ``problems.portfolio``."""
+    return Portfolio(market(returns), Mandate(**mandate))
 
 
 def market(returns: TableLike) -> Market:
