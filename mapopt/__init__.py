@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from mapopt.batches import solve_all as solve_all
     from mapopt.certificate.checker import verify as verify
     from mapopt.errors import InputError as InputError
     from mapopt.formats import load as load
@@ -43,6 +44,7 @@ _HOMES = {
     "plot_bounds": "plot",
     "sensitivity": "whatif.sensitivity",
     "solve": "solver",
+    "solve_all": "batches",
     "verify": "certificate.checker",
 }
 __all__ = sorted(_HOMES)

@@ -1,9 +1,12 @@
 """Run several methods on one model, and measure them against HiGHS."""
 
+import operator
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
+from mapopt.cluster import Workers
 from mapopt.errors import InputError
 from mapopt.methods import METHODS
 from mapopt.model import Model, Result, TracePoint
@@ -87,3 +90,21 @@ def compare(
         method: Entry(result, None if method == BASELINE else results.get(BASELINE))
         for method, result in results.items()
     }
+
+
+def compare_all(
+    models: Sequence[Model],
+    methods: Sequence[str] = ("auto", BASELINE),
+    *,
+    executor: Any = None,
+    callback: Callable[[int, str, TracePoint], object] | None = None,
+    **options: Any,
+) -> Iterator[dict[str, Entry]]:
+    """``compare`` on each model in turn, with the model's place as the first argument of ``callback``.
+
+    With an ``executor``, each model is one task, so that its methods are timed on one worker, and unheard.
+    """
+    calls = [partial(compare, model, methods, **options) for model in models]
+    if executor is not None:
+        return Workers(executor).executor.map(operator.call, calls)
+    return (call(callback=callback and partial(callback, place)) for place, call in enumerate(calls))

@@ -14,6 +14,7 @@ from typing import TypeVar
 import numpy as np
 
 from mapopt.arrays import Floats, Ints
+from mapopt.cluster import Workers
 from mapopt.errors import InputError, require
 from mapopt.jit import compile_seconds
 from mapopt.magnitudes import smallest
@@ -75,6 +76,7 @@ class Run:
         self.wanted_gap = require("gap", gap, float, 0)
         self.cost, self.bound = math.inf, -math.inf
         self.assignment: Ints | None = None
+        self.workers: Workers | None = None
         self.sweeps = self.clusters = 0
         self.highs_seconds = 0.0
         self.rounds_bound = False  # a relaxation reports its own value, a search the next possible cost

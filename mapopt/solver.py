@@ -3,9 +3,11 @@
 import os
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from numpy.typing import ArrayLike
 
+from mapopt.cluster import Workers
 from mapopt.errors import InputError, require
 from mapopt.goal import Goal
 from mapopt.jit import load_module
@@ -32,6 +34,7 @@ def solve(
     k_best: int | None = None,
     min_distance: int = 1,
     distinct: Chosen | None = None,
+    executor: Any = None,
 ) -> Result:
     """Solve a model, and return the best solution and bound found. The model is not changed.
 
@@ -42,6 +45,7 @@ def solve(
     ``warm_start`` is an earlier result or an assignment, which need not be feasible any more.
     ``k_best`` asks for so many ``alternatives``, each the best that differs from all those before it in
     ``min_distance`` variables or more. With ``distinct``, only those variables count.
+    ``executor`` is a Dask client or a ``concurrent.futures`` executor, whose workers share a long search.
     """
     if method not in METHODS:
         raise InputError(f"there is no method {method!r}; the methods are {', '.join(METHODS)}")
@@ -53,6 +57,7 @@ def solve(
         check_request(method, certificate)
     threads = _cores() if threads is None else threads
     run = Run(model, time_limit, gap, threads, seed, callback if k_best is None else None)
+    run.workers = None if executor is None else Workers(executor, threads)
     if certificate is not None:
         if model.lazy or k_best is not None or warm_start is not None:
             raise InputError("a certificate cannot cover lazy constraints, k_best or a warm start")

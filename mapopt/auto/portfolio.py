@@ -138,11 +138,10 @@ class Portfolio:
         team = Team(self.goal, search)
         yield setting_up
         while team.members:
-            first, before = team.members[0], getattr(team.members[0], "work", 0.0)
-            team.advance(self.schedule.slice)
+            before, charged = search.work, team.advance(self.schedule.slice)
             outrun = self.schedule.work > FIRST_LOOK and not self.goal.graph.tables
             strategy.share = tree_share(team, self.schedule.work, MINOR if outrun else 1.0)
-            yield getattr(first, "work", 0.0) - before + CALL_WORK
+            yield search.work - before + CALL_WORK if team.members == [search] else charged
 
     def _simplex(self) -> Steps:
         """Tables that mostly state logic have a tight, degenerate LP, on which messages travel slowly."""

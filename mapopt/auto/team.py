@@ -1,4 +1,4 @@
-"""Run a prover for a goal, on as many threads as it has work for."""
+"""Run a prover for a goal, on as many threads or workers as it has work for."""
 
 import itertools
 import math
@@ -7,11 +7,15 @@ from collections.abc import Iterator
 from functools import partial
 
 from mapopt.arrays import Ints
+from mapopt.auto import remote
 from mapopt.goal import Goal
 from mapopt.search.prover import Prover
 
 SPLIT_AFTER = 20_000_000  # work; a shorter search is not worth a second thread
 CRUMB = 1_000_000  # threads take work in pieces this small, so that none waits long for another
+SEND_AFTER = 500_000_000  # nor is a shorter one worth workers, to which it then goes in rounds
+ROUND = 500_000_000  # of each worker; sending a round takes some tens of milliseconds
+LOCAL_SHARE = 0.05  # of a round is charged, since the workers wait while the other strategies have their turns
 EARLY = 0.2  # the part of a slice that is charged when it ends early with a solution
 
 
@@ -35,17 +39,32 @@ class Team:
 
     def advance(self, work: int) -> float:
         """Search for a while, and report to the goal. Returns the work to charge."""
-        goal, members = self.goal, self.members
-        while self.work > SPLIT_AFTER and len(members) < goal.run.threads:
-            twin = next(filter(None, (member.split() for member in members)), None)
-            if twin is None:
-                break
-            members.append(twin)
-        if len(members) == 1:
+        goal, run, members = self.goal, self.goal.run, self.members
+        sent = self.work > SEND_AFTER and not hasattr(members[0], "stays")
+        if run.workers and sent and self._split(remote.SUBTREES * run.workers.count) > 1:
+            members, found = remote.search_remotely(goal, run.workers, members, ROUND)
+            self._report(members, found)
+            self.work += ROUND * len(found)
+            return ROUND * LOCAL_SHARE
+        if (hands := min(self._split(run.threads if self.work > SPLIT_AFTER else 1), run.threads)) == 1:
             found = [members[0].advance(goal.cutoff, work)]
         else:
-            crumbs = iter(range(max(1, work // CRUMB) * len(members)))
-            found = goal.run.together([partial(_nibble, member, goal.cutoff, crumbs) for member in members])
+            crumbs = iter(range(max(1, work // CRUMB) * hands))
+            found = run.together([partial(_nibble, member, goal.cutoff, crumbs) for member in members[:hands]])
+        self._report(members, found)
+        spent = work * (EARLY if self.found else 1)
+        self.work += spent
+        return spent / hands  # so that strategies on one thread give way to those on several
+
+    def _split(self, wanted: int) -> int:
+        """Split subtrees until there are so many, if they allow it. Returns their number."""
+        members = self.members
+        while len(members) < wanted and (twin := next(filter(None, (each.split() for each in members)), None)):
+            members.insert(0, twin)  # it is near the root, and so the one to split next
+        return len(members)
+
+    def _report(self, members: list[Prover], found: list[Ints | None]) -> None:
+        goal = self.goal
         self.found = [labels for labels in found if labels is not None]
         for labels in self.found:
             goal.offer(labels)
@@ -53,9 +72,6 @@ class Team:
         self.members = list(itertools.compress(members, [bound < math.inf for bound in bounds]))
         self.bound = min(bounds)
         goal.raise_bound(self.bound - goal.noise)
-        spent = work * (EARLY if self.found else 1)
-        self.work += spent
-        return spent / len(members)  # so that strategies on one thread give way to those on several
 
 
 def _nibble(member: Prover, cutoff: float, crumbs: Iterator[int]) -> Ints | None:

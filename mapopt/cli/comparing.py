@@ -13,6 +13,7 @@ import typer
 from mapopt.cli.commands import INTERRUPTED, Evidence, Format, Index, Json, Seed, Sense
 from mapopt.cli.problems import load_one
 from mapopt.cli.saving import check_picture, save_all
+from mapopt.cli.scheduling import Scheduler, connection
 from mapopt.cli.terminal import announcing_compilation, live_line
 from mapopt.errors import InputError
 from mapopt.outputs import check_outputs
@@ -31,6 +32,7 @@ def compare(
     time_limit: Annotated[float, typer.Option(metavar="S", help="Seconds for each solve.")] = 60.0,
     threads: Annotated[int, typer.Option(metavar="N", help="Threads for each solve.")] = 1,
     seed: Seed = 0,
+    scheduler: Scheduler = None,
     evidence: Evidence = None,
     index: Index = None,
     sense: Sense = None,
@@ -43,8 +45,7 @@ def compare(
     profile: Annotated[Path | None, typer.Option(metavar="FILE", help="Draw a performance profile.")] = None,
 ) -> None:
     """Time several methods against HiGHS on each file."""
-    from mapopt.compare import BASELINE
-    from mapopt.compare import compare as run
+    from mapopt.compare import BASELINE, compare_all
 
     if as_json and as_csv:
         raise InputError("choose one of --json and --csv")
@@ -57,15 +58,14 @@ def compare(
     names, records = [name.strip() for name in methods.split(",")], []
     printer = _print_json if as_json else _print_csv if as_csv else partial(_print_table, baseline=BASELINE)
     try:
-        with announcing_compilation(), live_line() as show:
+        with announcing_compilation(), connection(scheduler) as client, live_line() as show:
             options = {"index": index, "sense": sense, "format": format, "evidence": evidence}
             # All are read first, so that a bad file shows before the others' time is spent.
             models = [load_one(file, problem, **options) for file in files]
-            for file, model in zip(files, models, strict=True):
-                callback = show and partial(_show, show, file)
-                entries = run(
-                    model, names, time_limit=time_limit, threads=threads, seed=seed, callback=callback
-                )
+            callback = show and partial(_show, show, files)
+            settings = {"time_limit": time_limit, "threads": threads, "seed": seed}
+            compared = compare_all(models, names, executor=client, callback=callback, **settings)
+            for file, entries in zip(files, compared, strict=True):
                 records += [{"file": str(file)} | entry.to_dict() for entry in entries.values()]
                 results = {name: entry.result for name, entry in entries.items() if len(files) == 1}
                 if records[-1]["stop_reason"] == "interrupted":
@@ -94,8 +94,8 @@ def _draw_profile(records: list[Record], path: Path) -> None:
     plot_profile(records, path)
 
 
-def _show(show: Callable[[str, Any], None], file: Path, method: str, point: Any) -> None:
-    show(f"{method} on {file.name}", point)
+def _show(show: Callable[[str, Any], None], files: list[Path], place: int, method: str, point: Any) -> None:
+    show(f"{method} on {files[place].name}", point)
 
 
 def _print_json(records: list[Record]) -> None:

@@ -14,6 +14,7 @@ import mapopt
 from mapopt.cli.commands import INTERRUPTED, Json, Seed, add_command
 from mapopt.cli.problems import own_sources
 from mapopt.cli.saving import PICTURES, Files, as_json, check_picture, save_all, writer_for
+from mapopt.cli.scheduling import Scheduler, connection
 from mapopt.cli.source import ModelFile, ProblemFile, Source
 from mapopt.cli.terminal import announcing_compilation, live_line
 from mapopt.cli.whatif import WhatIf
@@ -37,6 +38,7 @@ class _Options:
         None
     )
     seed: Seed = 0
+    scheduler: Scheduler = None
     certificate: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Save a proof of the bound of mplp, lp or pursuit.")
     ] = None
@@ -104,9 +106,10 @@ def _solve(source: Source, options: _Options, what_if: WhatIf, outputs: _Outputs
 def _answer(model: "Model", options: _Options, more: dict[str, Any]) -> tuple["Result", list[str]]:
     """The result, and why its certificate could not be written, if so."""
     try:
-        with live_line() as show:
+        arguments = vars(options).copy()
+        with connection(arguments.pop("scheduler")) as client, live_line() as show:
             callback = show and partial(show, options.method)
-            return mapopt.solve(model, **vars(options), **more, callback=callback), []
+            return mapopt.solve(model, **arguments, **more, callback=callback, executor=client), []
     except InputError as error:
         if (result := getattr(error, "result", None)) is None:
             raise

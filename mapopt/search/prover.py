@@ -8,7 +8,10 @@ from mapopt.arrays import Ints
 
 
 class Prover(Protocol):
-    """A resumable exact search of one graph. Costs and bounds include the graph's constant."""
+    """A resumable exact search of one graph. Costs and bounds include the graph's constant.
+
+    One that splits must survive ``cluster.pack``, or else have the attribute ``stays``.
+    """
 
     def advance(self, cutoff: float, work: int) -> Ints | None:
         """Search on, for about ``work`` nanoseconds' worth of counted steps.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import math
+from typing import Any
 
 import numpy as np
 
@@ -41,6 +42,17 @@ class DualSearch:
         )
         self._round_work = dual.work * SWEEPS
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Of the saved states only the root's travels, from which the others can be had again."""
+        tree = self.tree
+        return vars(self) | {"tree": tree._replace(saved=tree.saved[-1].copy(), saved_depth=0 * tree.saved_depth - 1)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        saved = np.empty((len(self.tree.saved_depth), len(self.tree.vector)))
+        saved[-1] = self.tree.saved
+        self.tree = self.tree._replace(saved=saved)
+
     def advance(self, cutoff: float, work: int) -> Ints | None:
         rounds = max(1, work // self._round_work)
         guessed = explore(self.dual.core, self.dual.dense, self.tree, float(cutoff), rounds)
@@ -72,13 +84,10 @@ class DualSearch:
         level, twin = int(tree.pending[:depth].argmax()), copy.copy(self)
         twin.dual = self.dual.copy()
         twin.dual.core.active[:] = self.dual.core.active
-        arrays = {
-            name: np.empty_like(value) if name == "saved" else value.copy()
-            for name, value in tree._asdict().items()
-        }
-        twin.tree = Tree(**arrays)._replace(vector=twin.dual.vector)
-        for slot in -1, level % (len(tree.saved) - 1):
-            twin.tree.saved[slot] = tree.saved[slot]
+        arrays = {name: value.copy() for name, value in tree._asdict().items() if name != "saved"}
+        twin.tree = Tree(**arrays, saved=twin.tree.saved)._replace(vector=twin.dual.vector)
+        slot = level % (len(tree.saved) - 1)
+        twin.tree.saved[slot] = tree.saved[slot]
         twin.tree.counters[DEPTH], twin.tree.counters[ROUND] = level + 1, CLOSED
         tree.pending[level] = False
         return twin
