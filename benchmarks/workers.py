@@ -1,5 +1,6 @@
 """Solvers in processes of their own: warmed up, timed, and killed when far past the limit."""
 
+import gc
 import multiprocessing
 import sys
 import time
@@ -118,6 +119,7 @@ def run_mapopt(
     """From the file to the result, less the loading of kernels that the warm-up did not reach."""
     _warm(instance.suite, method)
     model = instance.load() if instance.path is None else None
+    gc.collect()  # as for the peers: a full pass over the warm-up's garbage takes longer than many solves
     before = time.perf_counter() - compile_seconds()
     result = mapopt.solve(
         model or instance.load(), method, time_limit=limit, threads=threads, callback=enough
@@ -136,7 +138,9 @@ def run_as_opb(
 
 def run_peer(started: Started, limit: float, instance: Instance, peer: str) -> Answer:
     PEERS[peer](_warming_model(instance.suite), WARM_SECONDS, lambda: None)
-    answer = PEERS[peer](instance.load(), limit, started)
+    model = instance.load()
+    gc.collect()
+    answer = PEERS[peer](model, limit, started)
     return answer._replace(solve_seconds=answer.seconds, proved=answer.proved and answer.seconds <= limit)
 
 
