@@ -18,13 +18,22 @@ GUESS_WORK = 200_000  # of a turn that ends early with a guess
 TURN = 5_000_000  # work of a subtree between looks at what it has found
 
 
+def can_travel(prover: Prover) -> bool:
+    try:
+        pack(prover)
+    except TypeError:  # it keeps its place in a generator
+        return False
+    return True
+
+
 def search_remotely(
     goal: Goal, workers: Workers, members: list[Prover], work: int
 ) -> tuple[list[Prover], list[Ints | None]]:
     """The subtrees after each worker has done this much work, and the solutions found."""
     count = min(workers.count, len(members))
     calls = [
-        partial(_search, pack((goal.graph, members[first::count])), goal.cutoff, work) for first in range(count)
+        partial(_search, pack((goal.graph, members[first::count])), goal.cutoff, work)
+        for first in range(count)
     ]
     outcomes = workers.together(calls, goal.run.stopped)
     if outcomes is None:

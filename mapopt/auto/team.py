@@ -4,7 +4,7 @@ import itertools
 import math
 from collections import deque
 from collections.abc import Iterator
-from functools import partial
+from functools import cached_property, partial
 
 from mapopt.arrays import Ints
 from mapopt.auto import remote
@@ -15,7 +15,9 @@ SPLIT_AFTER = 20_000_000  # work; a shorter search is not worth a second thread
 CRUMB = 1_000_000  # threads take work in pieces this small, so that none waits long for another
 SEND_AFTER = 500_000_000  # nor is a shorter one worth workers, to which it then goes in rounds
 ROUND = 500_000_000  # of each worker; sending a round takes some tens of milliseconds
-LOCAL_SHARE = 0.05  # of a round is charged, since the workers wait while the other strategies have their turns
+LOCAL_SHARE = (
+    0.05  # of a round is charged, since the workers wait while the other strategies have their turns
+)
 EARLY = 0.2  # the part of a slice that is charged when it ends early with a solution
 
 
@@ -40,8 +42,12 @@ class Team:
     def advance(self, work: int) -> float:
         """Search for a while, and report to the goal. Returns the work to charge."""
         goal, run, members = self.goal, self.goal.run, self.members
-        sent = self.work > SEND_AFTER and not hasattr(members[0], "stays")
-        if run.workers and sent and self._split(remote.SUBTREES * run.workers.count) > 1:
+        if (
+            run.workers
+            and self.work > SEND_AFTER
+            and self._travels
+            and self._split(remote.SUBTREES * run.workers.count) > 1
+        ):
             members, found = remote.search_remotely(goal, run.workers, members, ROUND)
             self._report(members, found)
             self.work += ROUND * len(found)
@@ -50,16 +56,24 @@ class Team:
             found = [members[0].advance(goal.cutoff, work)]
         else:
             crumbs = iter(range(max(1, work // CRUMB) * hands))
-            found = run.together([partial(_nibble, member, goal.cutoff, crumbs) for member in members[:hands]])
+            found = run.together(
+                [partial(_nibble, member, goal.cutoff, crumbs) for member in members[:hands]]
+            )
         self._report(members, found)
         spent = work * (EARLY if self.found else 1)
         self.work += spent
         return spent / hands  # so that strategies on one thread give way to those on several
 
+    @cached_property
+    def _travels(self) -> bool:
+        return remote.can_travel(self.members[0])
+
     def _split(self, wanted: int) -> int:
         """Split subtrees until there are so many, if they allow it. Returns their number."""
         members = self.members
-        while len(members) < wanted and (twin := next(filter(None, (each.split() for each in members)), None)):
+        while len(members) < wanted and (
+            twin := next(filter(None, (each.split() for each in members)), None)
+        ):
             members.insert(0, twin)  # it is near the root, and so the one to split next
         return len(members)
 

@@ -10,7 +10,7 @@ from mapopt.arrays import Ints
 class Prover(Protocol):
     """A resumable exact search of one graph. Costs and bounds include the graph's constant.
 
-    One that splits must survive ``cluster.pack``, or else have the attribute ``stays``.
+    Only one that can be pickled is shared among processes; the others use threads.
     """
 
     def advance(self, cutoff: float, work: int) -> Ints | None:
