@@ -23,6 +23,8 @@ class Screened(Goal):
         self._pass_solution = lambda labels, cost: run.offer(self._assignment(labels), cost)
         self._pass_bound, self.bound = run.raise_bound, run.bound
         self.broken = NO_CONSTRAINTS  # the lazy rows that the last solution broke
+        if run.assignment is not None:  # a warm start
+            self.offer(ints(self.graph.nodes.start[:-1] + run.assignment))
 
     def _assignment(self, labels: Ints) -> Ints:
         return ints(labels - self.graph.nodes.start[:-1])

@@ -13,6 +13,7 @@ from mapopt.arrays import Floats, Ints, Matrix, Offsets, offsets
 from mapopt.cutting.screened import Screened
 from mapopt.factors.rows import Rows
 from mapopt.model.circuits import Circuit
+from mapopt.model.lazy import Point
 from mapopt.primal.exchanges import DEPTH, WAITING, Tour, improve
 from mapopt.primal.penalties import Penalties
 
@@ -41,7 +42,10 @@ class TourSearch:
         self._penalties: Penalties | None = None
         self._price(self._cost)
         self._near = _nearest(self._matrix, NEAREST)
-        self._order = _nearest_neighbour_tour(self._matrix, 0)
+        if goal.run.assignment is None:
+            self._order = _nearest_neighbour_tour(self._matrix, 0)
+        else:
+            self._order = offsets(circuit.walk(Point.at(goal.run.model, goal.run.assignment)))
 
     def _price(self, cost: Floats) -> None:
         """Fill the matrix. A missing edge costs more than any tour, and a certain one gains as much."""

@@ -25,7 +25,7 @@ from mapopt.problems.naming import checked_names
 from mapopt.problems.sampling import seeded
 from mapopt.problems.solutions import assignment_of, pick
 
-MAX_CITIES = 3000  # every pair is a variable, and a solve takes about 700 bytes for each
+MAX_CITIES = 3500  # every pair is a variable, and a solve takes about 800 bytes for each
 SIDE = 1000  # of the square of a random problem
 
 
