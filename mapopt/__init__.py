@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from mapopt.formats import read as read
     from mapopt.formats import save as save
     from mapopt.formats import write as write
+    from mapopt.frontiers import frontier as frontier
     from mapopt.inference.marginalising import marginals as marginals
     from mapopt.inference.result import Marginals as Marginals
     from mapopt.model import Model as Model
@@ -35,6 +36,7 @@ _HOMES = {
     "marginals": "inference.marginalising",
     "Model": "model",
     "Result": "model",
+    "frontier": "frontiers",
     "load": "formats",
     "read": "formats",
     "save": "formats",

@@ -11,6 +11,7 @@ from mapopt import __version__
 from mapopt.cli.commands import INTERRUPTED, REFUSED, new_app
 from mapopt.cli.comparing import compare
 from mapopt.cli.converting import convert
+from mapopt.cli.frontiers import add_frontier_command
 from mapopt.cli.generating import generate
 from mapopt.cli.marginalising import marginals
 from mapopt.cli.solving import add_solving_commands
@@ -48,6 +49,7 @@ def _app() -> typer.Typer:
     app = new_app()
     app.callback()(_root)
     add_solving_commands(app, {name: problem.summary for name, problem in PROBLEMS.items()})
+    add_frontier_command(app)
     app.command()(marginals)
     app.command()(compare)
     app.command()(convert)

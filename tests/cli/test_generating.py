@@ -11,7 +11,7 @@ from mapopt.problems import GENERATORS
 def test_a_generated_file_holds_the_generators_model(run, kind):
     assert run(f"generate {kind} 4 --seed 5 -o made.gz").status == 0
     models = mapopt.read("made.gz", kind if kind in PROBLEMS else None), GENERATORS[kind](4, seed=5)
-    found, expected = (mapopt.solve(model, "highs").objective for model in models)
+    found, expected = (mapopt.solve(model).objective for model in models)
     assert found == pytest.approx(expected)
 
 
