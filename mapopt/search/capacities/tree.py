@@ -6,9 +6,9 @@ The search plunges into the likelier child, and after a dead end goes on from th
 
 from __future__ import annotations
 
-import copy
 import math
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -19,9 +19,10 @@ from mapopt.factors.graph import Graph
 from mapopt.factors.nodes import NONE
 from mapopt.factors.rows import Rows
 from mapopt.search.capacities.diving import dive
+from mapopt.search.capacities.messages import Desk
 from mapopt.search.capacities.state import State
 from mapopt.search.capacities.structure import Structure, structure
-from mapopt.search.frontier import Frontier
+from mapopt.search.frontier import Frontier, FrontierProver
 
 
 class Effort(NamedTuple):
@@ -60,54 +61,33 @@ class Worked(NamedTuple):
     gap: float
 
 
-class CapacityProver:
-    """A ``Prover`` that returns ever cheaper solutions."""
+class CapacityProver(FrontierProver[Node]):
+    improving_share = DIVING_SHARE
 
     def __init__(self, graph: Graph, parts: Structure, rng: np.random.Generator) -> None:
-        self._graph, self._parts, nodes = graph, parts, graph.nodes
-        alive = nodes.cost < np.inf
+        self._parts, nodes, alive = parts, graph.nodes, graph.nodes.cost < np.inf
         self._scale = float((nodes.cost - nodes.minima()[nodes.owner])[alive].mean()) or 1.0
         self._check_work = CHECK_WORK[0] + CHECK_WORK[1] * graph.size
         self._root: Worked | None = None
         self._latest = self._home = self._root  # the last node, and the one that led to the best solution
         self._best: Ints | None = None  # the latest of those that tie
-        self._cost, self._cutoff = (
-            math.inf,
-            2 * graph.magnitude()[0] + 1,
-        )  # a bound above that means no solution
-        self._found, self._work = False, [0.0, 0.0]
         message = np.zeros(len(parts.loose.label))
-        self._start(Frontier(Node(-math.inf, alive, message, HOT * self._scale, AT_ROOT)), rng)
+        super().__init__(graph, Node(-math.inf, alive, message, HOT * self._scale, AT_ROOT), rng)
 
-    def _start(self, frontier: Frontier[Node], rng: np.random.Generator) -> None:
-        self._frontier, self._rng, self._desk = frontier, rng, self._parts.desk()
-        self._turns = self._searching(), self._diving()
+    @cached_property
+    def _desk(self) -> Desk:
+        return self._parts.desk()
 
-    def advance(self, cutoff: float, work: int) -> Ints | None:
-        self._cutoff, until = min(self._cutoff, cutoff), sum(self._work) + max(work, 1)
-        while sum(self._work) < until and self._frontier.current and not self._found:
-            diving = self._latest is not None and self._work[1] < DIVING_SHARE * sum(self._work)
-            self._work[diving] += next(self._turns[diving])
-        found, self._found = self._found, False
-        return self._best if found else None
-
-    @property
-    def bound(self) -> float:
-        return self._frontier.bound
+    def _can_improve(self) -> bool:
+        return self._latest is not None
 
     def split(self) -> CapacityProver | None:
-        frontier = self._frontier.split() if self._work[0] > YOUNG else None
-        if frontier is None:
-            return None
-        twin = copy.copy(self)
-        twin._work = list(self._work)
-        twin._start(frontier, self._rng.spawn(1)[0])
-        return twin
+        return super().split() if self._work[0] > YOUNG else None  # a fresh start would undo it
 
     def _offer(self, labels: Ints, home: Worked) -> None:
         cost = self._graph.cost(labels)
-        if cost <= self._cutoff and cost < self._cost:
-            self._cost, self._home, self._found = cost, home, True
+        if self._improves(labels, cost):
+            self._home = home
         if cost == self._cost < math.inf:
             self._best = labels
 
@@ -193,7 +173,7 @@ class CapacityProver:
         first, second = (taken, refused) if marginal[label] > 0.5 else (refused, taken)
         self._frontier.branch(node._replace(alive=first), node._replace(alive=second))
 
-    def _diving(self) -> Iterator[float]:
+    def _improving(self) -> Iterator[float]:
         rng = self._rng
         while self._latest:
             near = self._best if rng.random() < NEAR_SHARE else None

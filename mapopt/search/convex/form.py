@@ -47,6 +47,7 @@ class Form(NamedTuple):
     constant: float
     lower: Floats
     upper: Floats
+    equal: Mask  # the rows whose limits meet
     error: float  # no solution's cost in the graph is further than this from its cost here
     group: Ints  # of each binary
     digit: Ints  # its place in the group
@@ -113,6 +114,7 @@ def _grouped(program: Program, pairs: Matrix) -> Form | None:
         matrix + np.diag(diagonal),
         program.constant,
         *limits,
+        (program.lower == program.upper)[shared],
         residue + 8 * EPSILON * total,
         member,
         digit,

@@ -19,6 +19,7 @@ from mapopt.search.convex.form import Form, Labels
 
 STIFFNESS = 0.5  # of a row's penalty, against the cost's curvature; more makes descent zigzag
 DUAL_STEP = 0.5  # of the method of multipliers, after each sweep
+SHEAR_RIDGE = 0.01  # stops a shear just short, so that no row vanishes
 MOVES = 2  # in a group, at each visit
 CALL_WORK, VISIT_WORK, WEIGHT_WORK = 120_000, 12, 1.0  # nanoseconds, roughly
 
@@ -93,6 +94,19 @@ def _descend(
             sides.multiplier[row] += DUAL_STEP * (sides.price[row] - sides.multiplier[row])
 
 
+def _shear(weight: Matrix, mass: Floats, equal: Mask) -> Matrix:
+    """Add multiples of the equations to each inequality, until it is at right angles to them.
+
+    Without that, the multiplier of a row that is nearly parallel to an equation would hardly move.
+    """
+    shear, gram = np.eye(len(equal)), weight.T * mass @ weight
+    if equal.any() and not equal.all():
+        own = gram[equal][:, equal]
+        own += np.diag(SHEAR_RIDGE * own.diagonal() + (own.diagonal() == 0))
+        shear[np.ix_(equal, ~equal)] = -np.linalg.solve(own, gram[equal][:, ~equal])
+    return shear
+
+
 class Mixture:
     """The labels that are left, as positions in the form's, with a mass for each. It owns its arrays."""
 
@@ -136,10 +150,17 @@ class Mixture:
         form, labels, mass = self.form, self.labels, self.mass
         blend = mass + 1e-4 / len(mass)  # the penalties follow the labels in use, and are never 0 or infinite
         curvature = blend @ (form.matrix.diagonal()[labels.group] * labels.value**2) or 1.0
-        spread = blend @ labels.weight**2
+        shear = _shear(labels.weight, blend, form.equal)
+        weight, middle = labels.weight @ shear, np.where(form.equal, form.upper, 0.0)
+        spread, shift = blend @ weight**2, middle @ shear - middle
         stiffness = STIFFNESS * curvature / np.where(spread > 0, spread, 1.0)
-        sides = Sides(form.lower, form.upper, stiffness, mass @ labels.weight, self.multiplier, 0 * spread)
-        _descend(labels, self.start, form.matrix, mass, 2 * form.matrix @ self.means, sides, sweeps)
+        multiplier = 2 * self.multiplier - shear @ self.multiplier  # the shear's inverse
+        sides = Sides(
+            form.lower + shift, form.upper + shift, stiffness, mass @ weight, multiplier, 0 * spread
+        )
+        slope = 2 * form.matrix @ self.means
+        _descend(labels._replace(weight=weight), self.start, form.matrix, mass, slope, sides, sweeps)
+        self.multiplier = shear @ multiplier
         self.work += sweeps * self.sweep_work
 
     @property

@@ -5,7 +5,6 @@ It first decides which groups are in use at all, the largest first, and then spl
 
 from __future__ import annotations
 
-import copy
 import math
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -16,7 +15,7 @@ from mapopt.arrays import Floats, Ints, Mask, ints
 from mapopt.factors.graph import Graph
 from mapopt.search.convex.form import Form, convex_form
 from mapopt.search.convex.relaxation import CALL_WORK, Mixture
-from mapopt.search.frontier import Frontier
+from mapopt.search.frontier import Frontier, FrontierProver
 
 SWEEPS = 20, 200  # the fewest and the most in a round
 ROUND_WORK = 300_000  # about as much as the Python around it
@@ -35,29 +34,17 @@ class Node(NamedTuple):
     multiplier: Floats
 
 
-class ConvexProver:
-    """A ``Prover`` that returns ever cheaper solutions."""
+class ConvexProver(FrontierProver[Node]):
+    improving_share = NEAR_SHARE
 
     def __init__(self, graph: Graph, form: Form, rng: np.random.Generator) -> None:
-        self._graph, self._form = graph, form
-        self._cost, self._cutoff = math.inf, 2 * graph.magnitude()[0] + 1  # above that there is no solution
+        self._form, live = form, ints(np.arange(len(form.labels.cost)))
         self._best: Ints | None = None  # a label of the form for each group
-        self._found, self._work = False, [0.0, 0.0]
-        live = ints(np.arange(len(form.labels.cost)))
         self._first = self._root = Node(-math.inf, live, np.zeros(len(live)), np.zeros(len(form.lower)))
-        self._start(Frontier(self._root), rng)
+        super().__init__(graph, self._root, rng)
 
-    def _start(self, frontier: Frontier[Node], rng: np.random.Generator) -> None:
-        self._frontier, self._rng = frontier, rng
-        self._turns = self._searching(frontier, math.inf), self._improving()
-
-    def advance(self, cutoff: float, work: int) -> Ints | None:
-        self._cutoff, until = min(self._cutoff, cutoff), sum(self._work) + max(work, 1)
-        while sum(self._work) < until and self._frontier.current and not self._found:
-            near = self._best is not None and self._work[1] < NEAR_SHARE * sum(self._work)
-            self._work[near] += next(self._turns[near], 0.0)
-        found, self._found = self._found, False
-        return self._form.solution(self._form.labels.pattern[self._best]) if found else None
+    def _can_improve(self) -> bool:
+        return self._best is not None
 
     def suggest(self, labels: Ints) -> None:
         """Hear of a solution from elsewhere, around which to search."""
@@ -65,19 +52,10 @@ class ConvexProver:
         pattern = np.bincount(form.group, (labels & 1) << form.digit)
         self._best = ints(np.flatnonzero(form.labels.pattern == pattern[form.labels.group]))
 
-    @property
-    def bound(self) -> float:
-        return self._frontier.bound
+    def _searching(self) -> Iterator[float]:
+        return self._exploring(self._frontier, math.inf)
 
-    def split(self) -> ConvexProver | None:
-        if (frontier := self._frontier.split()) is None:
-            return None
-        twin = copy.copy(self)
-        twin._work = list(self._work)
-        twin._start(frontier, self._rng.spawn(1)[0])
-        return twin
-
-    def _searching(self, frontier: Frontier[Node], nodes: float) -> Iterator[float]:
+    def _exploring(self, frontier: Frontier[Node], nodes: float) -> Iterator[float]:
         while (node := frontier.current) and (nodes := nodes - 1) >= 0:
             mixture = Mixture(self._form, node.live, node.mass, node.multiplier)
             bound = node.bound
@@ -144,9 +122,9 @@ class ConvexProver:
         if ((form.lower <= use) & (use <= form.upper)).all():
             estimate = form.constant + labels.cost.sum() + labels.value @ form.matrix @ labels.value
             if estimate - 2 * form.error <= min(self._cutoff, self._cost):
-                cost = self._graph.cost(form.solution(labels.pattern))
-                if cost <= self._cutoff and cost < self._cost:
-                    self._cost, self._best, self._found = cost, chosen, True
+                solution = form.solution(labels.pattern)
+                if self._improves(solution, self._graph.cost(solution)):
+                    self._best = chosen
 
     def _improving(self) -> Iterator[float]:
         """Keep all but a few of the best solution's groups in use, and search the rest for a while."""
@@ -155,7 +133,7 @@ class ConvexProver:
             used = rng.permutation(np.flatnonzero(labels.pattern[self._best]))
             kept = np.isin(labels.group[root.live], used[rng.integers(*RELEASED) :])
             near = _within(root, ~kept | (labels.pattern[root.live] != 0))
-            yield from self._searching(Frontier(near), NEAR_NODES)
+            yield from self._exploring(Frontier(near), NEAR_NODES)
 
 
 def _within(node: Node, kept: Mask) -> Node:

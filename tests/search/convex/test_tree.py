@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 
@@ -29,7 +31,9 @@ def test_the_search_reaches_the_optimum_under_valid_bounds(seed):
     goal = Goal.of(Run(convex_model(seed)))
     prover = convex_prover(goal.graph)
     assert prover is not None
-    check_prover(goal, prover)
+    if (labels := prover.advance(goal.cutoff, 10**6)) is not None:
+        goal.offer(labels)
+    check_prover(goal, pickle.loads(pickle.dumps(prover)))
 
 
 def test_digits_are_recognised_as_quantities_with_the_same_costs():
