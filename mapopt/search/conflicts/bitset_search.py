@@ -27,15 +27,19 @@ from mapopt.bits import (
 )
 from mapopt.factors.covering import MATRIX_NODES
 from mapopt.factors.graph import Graph
+from mapopt.factors.nodes import NONE
 from mapopt.factors.restriction import restrict
 from mapopt.jit import copy, inline, kernel
+from mapopt.search.conflicts.automorphisms import automorphisms
 from mapopt.search.conflicts.colouring import Colouring, absorb, cover
+from mapopt.search.conflicts.orbits import GENERATORS, Groups, stabilise
 from mapopt.search.conflicts.ordering import peeling_order
 from mapopt.search.conflicts.packing import PINNED, Packing
 from mapopt.search.conflicts.pricing import best_price
 from mapopt.search.prover import Prover
 
 STEP_NANOSECONDS = 2  # about what one counted step takes
+SYMMETRY_WORK = 20_000_000  # at most; a graph without symmetry shows that almost at once
 ROUNDING = 1e-12  # the margin on a priced bound, relative to the numbers in it
 
 _LEVEL = np.dtype(
@@ -45,6 +49,7 @@ _LEVEL = np.dtype(
         ("bound", "f8"),  # on the weight of what is left below it; infinite until asked for
         ("node", "i4"),  # the branch taken
         ("borrowed", "?"),  # its own set, and the branches given up, are another prover's
+        ("symmetric", "?"),  # it has a group that moves some candidates
     ],
     align=True,
 )
@@ -65,8 +70,11 @@ class _Stack(NamedTuple):
     depth: Offsets  # one number: the top level, or -1 when done
 
 
-def bitset_prover(graph: Graph) -> Prover | None:
-    """A prover for binaries with conflicts on one label each and budgets; None for any other graph."""
+def bitset_prover(graph: Graph, rng: np.random.Generator | None = None) -> Prover | None:
+    """A prover for binaries with conflicts on one label each and budgets; None for any other graph.
+
+    Given ``rng`` it looks for symmetry, and may then skip solutions that are images of others.
+    """
     if not graph.kinds <= {"cliques", "rows"} or graph.variable_count > MATRIX_NODES:
         return None
     expand: Callable[[Ints], Ints] = ints
@@ -88,7 +96,11 @@ def bitset_prover(graph: Graph) -> Prover | None:
         np.tile(capacity, (size + 1, 1)),
         offsets([0 if (capacity >= 0).all() and graph.constant < np.inf else -1]),
     )
-    stack.levels[0] = 0.0, np.nan, np.inf, 0, False
+    groups, traits = Groups.of(size), np.vstack([packing.weight, use])
+    found = automorphisms(packing.conflicts, traits, rng, SYMMETRY_WORK) if rng else []
+    if found and rng:
+        groups.generate([order.argsort()[image[order]] for image in found], rng)
+    stack.levels[0] = 0.0, np.nan, np.inf, 0, False, bool(found)
     stack.candidates[0] = pack(np.logical_and.reduce(problem.use <= capacity[:, np.newaxis]))
     label = packing.label[order]
 
@@ -98,7 +110,7 @@ def bitset_prover(graph: Graph) -> Prover | None:
         return expand(labels)
 
     empty_cost = graph.constant + float(graph.nodes.cost[label ^ 1].sum())
-    return _BitsetProver(problem, Colouring.of(conflicts), stack, empty_cost, decode)
+    return _BitsetProver(problem, Colouring.of(conflicts), groups, stack, empty_cost, decode)
 
 
 def _with_surrogate(packing: Packing) -> tuple[Floats, Floats]:
@@ -114,13 +126,14 @@ def _with_surrogate(packing: Packing) -> tuple[Floats, Floats]:
 class _BitsetProver(NamedTuple):
     problem: _Problem
     colouring: Colouring
+    groups: Groups
     stack: _Stack
     empty_cost: float
     decode: Callable[[Ints], Ints]
 
     def advance(self, cutoff: float, work: int) -> Ints | None:
         stack, target = self.stack, float(self.empty_cost - cutoff)
-        if _search(self.problem, self.colouring, stack, target, int(work)):
+        if _search(self.problem, self.colouring, self.groups, stack, target, int(work)):
             return self.decode(stack.levels["node"][: stack.depth[0] + 1])
         return None
 
@@ -143,17 +156,22 @@ class _BitsetProver(NamedTuple):
         depth, other = spare.argmax(), _Stack._make(part.copy() for part in stack)
         branches = unpack(stack.branches[depth])
         branches[np.flatnonzero(branches)[: (branches.sum() + 1) // 2]] = False
-        kept = pack(branches)
+        kept = gone = pack(branches)
+        if stack.levels["symmetric"][depth]:
+            gone = pack(self.groups.closure(depth, branches[: len(self.problem.weight)]))
         other.depth[0], other.levels["borrowed"][:depth] = depth, True
         other.candidates[:depth] = other.branches[:depth] = 0
-        other.candidates[depth] &= ~kept
-        other.branches[depth] &= ~kept
+        other.candidates[depth] &= ~gone
+        other.branches[depth] &= ~gone
         stack.branches[depth], stack.levels["borrowed"][depth] = kept, True
-        return self._replace(colouring=Colouring.of(self.colouring.conflicts), stack=other)
+        groups = Groups._make(part.copy() for part in self.groups)
+        return self._replace(colouring=Colouring.of(self.colouring.conflicts), groups=groups, stack=other)
 
 
 @kernel
-def _search(problem: _Problem, colouring: Colouring, stack: _Stack, target: float, work: int) -> bool:
+def _search(
+    problem: _Problem, colouring: Colouring, groups: Groups, stack: _Stack, target: float, work: int
+) -> bool:
     """Search for a set that weighs ``target`` or more. Returns whether the level just closed is one."""
     depth, pause, found = stack.depth[0], colouring.work[0] + work // STEP_NANOSECONDS + 1, False
     while depth >= 0 and colouring.work[0] < pause and not found:
@@ -167,6 +185,9 @@ def _search(problem: _Problem, colouring: Colouring, stack: _Stack, target: floa
         if index >= 0:
             level.node = 64 * index + highest(branches[index])
             _descend(problem, colouring, stack, depth)
+            if level.symmetric:
+                _drop_orbit(groups, stack, depth)
+                colouring.work[0] += 4 * GENERATORS * len(groups.step)
             depth += 1
         else:
             found = level.weight >= target and not level.borrowed
@@ -181,7 +202,7 @@ def _descend(problem: _Problem, colouring: Colouring, stack: _Stack, depth: int)
     discard(stack.branches[depth], level.node)
     discard(stack.candidates[depth], level.node)
     child.weight, child.target = level.weight + problem.weight[level.node], np.nan
-    child.borrowed, child.bound, level.bound = False, np.inf, np.inf
+    child.borrowed, child.symmetric, child.bound, level.bound = False, False, np.inf, np.inf
     for index in range(len(candidates)):
         candidates[index] = stack.candidates[depth, index] & ~colouring.conflicts[level.node, index]
     for row, use in enumerate(problem.use):
@@ -193,6 +214,18 @@ def _descend(problem: _Problem, colouring: Colouring, stack: _Stack, depth: int)
                 candidates[index] &= ~(bit(node) * np.uint64(use[node] > capacity))
                 colouring.work[0] += 1
     colouring.work[0] += 50
+
+
+@inline
+def _drop_orbit(groups: Groups, stack: _Stack, depth: int) -> None:
+    """The branch just taken stands for its orbit. The fewer candidates may then need fewer branches."""
+    level = stack.levels[depth]
+    stack.levels[depth + 1].symmetric = stabilise(groups, depth, level.node, stack.candidates[depth + 1])
+    for node, step in enumerate(groups.step):
+        if step != NONE and node != level.node:
+            discard(stack.branches[depth], node)
+            discard(stack.candidates[depth], node)
+            level.target = np.nan
 
 
 @inline
