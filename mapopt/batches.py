@@ -9,11 +9,13 @@ from mapopt.model import Model, Result
 from mapopt.solver import solve
 
 
-def solve_all(models: Iterable[Model], method: str = "auto", *, executor: Any = None, **options: Any) -> list[Result]:
+def solve_all(
+    models: Iterable[Model], method: str = "auto", *, executor: Any = None, **options: Any
+) -> list[Result]:
     """Solve each model with the options of ``solve``, and return the results in order.
 
-    With an ``executor``, which is a Dask client or a ``concurrent.futures`` executor, each solve is one task,
-    on one thread unless ``threads`` says otherwise. Without one, Ctrl-C ends the list at the interrupted solve.
+    With an ``executor``, a Dask client or a ``concurrent.futures`` executor, each solve is one task, by
+    default on one thread. Without one, Ctrl-C ends the list at the interrupted solve.
     """
     if executor is not None:
         calls = [partial(solve, model, method, **{"threads": 1, **options}) for model in models]

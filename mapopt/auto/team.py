@@ -15,9 +15,7 @@ SPLIT_AFTER = 20_000_000  # work; a shorter search is not worth a second thread
 CRUMB = 1_000_000  # threads take work in pieces this small, so that none waits long for another
 SEND_AFTER = 500_000_000  # nor is a shorter one worth workers, to which it then goes in rounds
 ROUND = 500_000_000  # of each worker; sending a round takes some tens of milliseconds
-LOCAL_SHARE = (
-    0.05  # of a round is charged, since the workers wait while the other strategies have their turns
-)
+LOCAL_SHARE = 0.05  # of a round is charged, since workers wait while other strategies have their turns
 EARLY = 0.2  # the part of a slice that is charged when it ends early with a solution
 
 
@@ -42,13 +40,9 @@ class Team:
     def advance(self, work: int) -> float:
         """Search for a while, and report to the goal. Returns the work to charge."""
         goal, run, members = self.goal, self.goal.run, self.members
-        if (
-            run.workers
-            and self.work > SEND_AFTER
-            and self._travels
-            and self._split(remote.SUBTREES * run.workers.count) > 1
-        ):
-            members, found = remote.search_remotely(goal, run.workers, members, ROUND)
+        workers = run.workers if run.workers and self.work > SEND_AFTER and self._travels else None
+        if workers and self._split(remote.SUBTREES * workers.count) > 1:
+            members, found = remote.search_remotely(goal, workers, members, ROUND)
             self._report(members, found)
             self.work += ROUND * len(found)
             return ROUND * LOCAL_SHARE
@@ -71,9 +65,9 @@ class Team:
     def _split(self, wanted: int) -> int:
         """Split subtrees until there are so many, if they allow it. Returns their number."""
         members = self.members
-        while len(members) < wanted and (
-            twin := next(filter(None, (each.split() for each in members)), None)
-        ):
+        while len(members) < wanted:
+            if (twin := next(filter(None, (member.split() for member in members)), None)) is None:
+                break
             members.insert(0, twin)  # it is near the root, and so the one to split next
         return len(members)
 

@@ -45,7 +45,9 @@ class DualSearch:
     def __getstate__(self) -> dict[str, Any]:
         """Of the saved states only the root's travels, from which the others can be had again."""
         tree = self.tree
-        return vars(self) | {"tree": tree._replace(saved=tree.saved[-1].copy(), saved_depth=0 * tree.saved_depth - 1)}
+        return vars(self) | {
+            "tree": tree._replace(saved=tree.saved[-1].copy(), saved_depth=0 * tree.saved_depth - 1)
+        }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)

@@ -1,0 +1,117 @@
+"""Strategies for a schedule: each a generator around one prover or one primal search."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from mapopt.auto.bounding import Bounding, tree_share
+from mapopt.auto.schedule import LEAST_SLICE, MILLISECOND, Schedule, Steps
+from mapopt.auto.team import Team
+from mapopt.dual.ascent import CALL_WORK
+from mapopt.goal import Goal
+from mapopt.primal.incumbents import Incumbents
+from mapopt.primal.regions import Regions
+from mapopt.search import consistency, elimination
+from mapopt.search.prover import Prover
+
+STALE = 3  # a primal strategy is stale after this many times the work that its last solution took
+STALE_SHARE = 0.2  # of its usual share
+LONG_RUN = 1000 * MILLISECOND  # by now a quick proof has failed, and solutions matter again
+VERY_LONG_RUN = 120 * LONG_RUN
+MINOR = 0.3  # the share of a strategy that is seldom the best one
+CLOSING = 0.2  # the part of its first gap that a prover should have closed by then
+WIDE = 0.3  # unless the gap is less than this part of the cost
+FIRST_LOOK = 8 * MILLISECOND  # after this, sweeps over pairs are more likely to pay than arc consistency
+ORDERINGS = 1_500_000, 15 * MILLISECOND, 200 * MILLISECOND  # work of each search for an elimination order
+GOOD_ORDER = 20  # an order that takes less than so many times that is good enough
+LOGICAL = 0.2  # the part of their entries that such tables forbid
+IN_SIGHT = 5  # HiGHS waits for a tree that seems to need only this many times the work so far
+
+
+class Strategies:
+    def __init__(self, goal: Goal) -> None:
+        self.goal, self.schedule, self.incumbents = goal, Schedule(goal), Incumbents(goal)
+        self.size = goal.graph.size
+
+    def patiently(self, steps: Iterator[float]) -> Steps:
+        """Cut a primal strategy's share while it finds nothing."""
+        strategy, goal = self.schedule.current, self.goal
+        share, spent, paid, cost = strategy.share, 0.0, float(LEAST_SLICE + 20 * self.size), goal.cost
+        for work in steps:
+            spent += work
+            paid = spent if goal.cost < cost or goal.cost == math.inf else paid
+            stale = STALE_SHARE if self.schedule.work < LONG_RUN else 3 * STALE_SHARE
+            strategy.share = share * (stale if spent > STALE * paid else 1.0)
+            yield work
+            cost = goal.cost
+
+    def walking(self) -> Iterator[float]:
+        while True:
+            self.incumbents.walk(work := self.schedule.slice)
+            yield work
+
+    def regions(self) -> Iterator[float]:
+        yield from Regions(self.goal).steps()
+
+    def enforcing(self, setting_up: float) -> Steps:
+        """Search on soft arc consistency. It often returns early, so it is charged what it counts."""
+        strategy, search = self.schedule.current, consistency.ConsistencySearch(self.goal.graph)
+        team = Team(self.goal, search)
+        yield setting_up
+        while team.members:
+            before, charged = search.work, team.advance(self.schedule.slice)
+            outrun = self.schedule.work > FIRST_LOOK and not self.goal.graph.tables
+            strategy.share = tree_share(team, self.schedule.work, MINOR if outrun else 1.0)
+            yield search.work - before + CALL_WORK if team.members == [search] else charged
+
+    def simplex(self) -> Steps:
+        """Tables that mostly state logic have a tight, degenerate LP, on which messages travel slowly."""
+        from mapopt.highs import highs_lp
+
+        if np.isinf(self.goal.graph.tables.values).mean() > LOGICAL:
+            highs_lp(self.goal)
+        yield 0
+
+    def proving(self, prover: Prover) -> Steps:
+        team = Team(self.goal, prover)
+        while team.members:
+            yield team.advance(self.schedule.slice)
+
+    def while_closing(self, prover: Prover) -> Steps:
+        """A prover that gives way once it has long failed to move its bound."""
+        strategy, team, first = self.schedule.current, Team(self.goal, prover), -math.inf
+        share = strategy.share
+        while team.members:
+            first = first if first > -math.inf else team.bound
+            yield team.advance(self.schedule.slice)
+            cost, bound = self.goal.cost, self.goal.bound
+            stuck = team.bound - first < CLOSING * (cost - first) and cost - bound > WIDE * abs(cost)
+            strategy.share = MINOR**2 if stuck and team.work > LONG_RUN else share
+
+    def eliminating(self) -> Steps:
+        """Elimination gives nothing until its end, so the others get a fair part of that time first."""
+        for ordering in ORDERINGS:
+            prover = elimination.elimination_prover(self.goal.graph, ordering=ordering)
+            if ordering == ORDERINGS[-1] or (prover and prover.work < GOOD_ORDER * ordering):
+                break
+            yield GOOD_ORDER * ordering / 2
+        if prover:
+            yield prover.work / 8
+            self.schedule.current.share = 1 / MINOR**2
+            yield from self.proving(prover)
+
+    def handing_over_late(self) -> Steps:
+        """HiGHS takes over where a prover finds no solution, or has run for long without a proof."""
+        from mapopt.highs import highs
+
+        while self.goal.cost < math.inf and self.schedule.work < VERY_LONG_RUN:
+            yield LONG_RUN
+        highs(self.goal)
+
+    def handing_over(self, bounding: Bounding) -> Steps:
+        from mapopt.highs import highs
+
+        while bounding.foreseen < IN_SIGHT * self.schedule.work:
+            yield LEAST_SLICE
+        highs(self.goal)
