@@ -1,12 +1,14 @@
 """How each method solves a model that has lazy constraints.
 
 Every method can work in rounds, on the rows found so far. Where the relaxation is worth cutting, that is,
-for a circuit or for a function that takes fractional points, ``auto`` first tries branch and cut.
+for a circuit or for a function that takes fractional points, ``auto`` first tries branch and cut, and
+``highs-lp`` solves the LP of all the lazy rows.
 """
 
-import math
 from collections.abc import Callable, Iterator
 from itertools import accumulate, islice
+
+import numpy as np
 
 from mapopt.auto.reducing import solving
 from mapopt.auto.schedule import MILLISECOND, Schedule, Steps
@@ -29,33 +31,47 @@ def solve_lazily(whole: Goal, name: str, method: Callable[[Goal], None]) -> None
     run = whole.run
     run.rounds_bound |= name == "auto"
     if not whole.solved and len(whole.graph.nodes.cost) == run.model.label_count:
-        _use_structure(Screened(whole), name)
-    if run.stopped():
-        return
-    if name == "auto":
-        in_rounds(run, _Impatient().solve, patience=math.inf)
-    else:
-        in_rounds(run, method)
-
-
-def _use_structure(goal: Screened, name: str) -> None:
-    """All methods but the baselines get a short search for a circuit, as they get local search elsewhere."""
-    lazy = goal.run.model.lazy
-    circuit = next((each.separate for each in lazy if isinstance(each.separate, Circuit)), None)
-    searching = circuit and circuit.node_count <= MAX_NODES and not name.startswith("highs")
-    search = TourSearch(goal, circuit) if circuit and searching else None
-    tours = search.steps() if search else iter(())
-    for _ in islice(tours, FIRST_SLICES):
-        if goal.finished():
+        goal = Screened(whole)
+        circuit = _circuit(goal)
+        network = Network.around(circuit) if circuit else None
+        cutting = circuit or any(lazy.fractional for lazy in run.model.lazy)
+        if name == "highs-lp" and cutting:
+            BranchAndCut(goal, network, odd_sets=False).root()
             return
-    if name == "auto" and (circuit or any(each.fractional for each in lazy)):
-        tree = BranchAndCut(goal, Network.around(circuit) if circuit else None, search and search.guide)
-        schedule = Schedule(goal)
-        schedule.add(tree.steps())
-        schedule.add(_while_it_pays(schedule, tours))
-        for _ in schedule.run():
-            if tree.ended:
+        # As elsewhere, all methods but the baselines have local search.
+        searching = circuit and circuit.node_count <= MAX_NODES and not name.startswith("highs")
+        search = TourSearch(goal, circuit) if circuit and searching else None
+        tours = search.steps() if search else iter(())
+        for _ in islice(tours, FIRST_SLICES):
+            if goal.finished():
                 return
+        if name == "auto" and cutting:
+            _side_by_side(BranchAndCut(goal, network, search.guide if search else None), tours)
+    if not run.stopped():
+        in_rounds(run, _Impatient().solve if name == "auto" else method, stalling=name != "auto")
+
+
+def _circuit(goal: Goal) -> Circuit | None:
+    """The first circuit whose edges are distinct binaries, taken at their second labels."""
+    for circuit, _ in goal.run.model.lazy:
+        if isinstance(circuit, Circuit):
+            label = circuit.label
+            if (
+                (goal.graph.nodes.twin[label] == label - 1).all()
+                and label.all()
+                and (np.diff(label) > 0).all()
+            ):
+                return circuit
+    return None
+
+
+def _side_by_side(tree: BranchAndCut, tours: Iterator[float]) -> None:
+    schedule = Schedule(tree.goal)
+    schedule.add(tree.steps())
+    schedule.add(_while_it_pays(schedule, tours))
+    for _ in schedule.run():
+        if tree.ended:
+            return
 
 
 def _while_it_pays(schedule: Schedule, tours: Iterator[float]) -> Steps:

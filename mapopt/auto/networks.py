@@ -18,12 +18,11 @@ def solve_network(goal: Goal) -> bool:
         return False
     goal.offer(ints(goal.graph.nodes.start[:-1]))  # no edge at all, in case time runs out at once
     tree = load_module("mapopt.cutting.tree").BranchAndCut(goal, network)
-    steps, schedule = tree.steps(), Schedule(goal)
-    while not (tree.rooted or goal.finished()):
-        next(steps)
-    schedule.add(steps)
-    schedule.add(solving(goal), HEAD_START, GENERAL_SHARE)
+    tree.root()
     if not goal.finished():
+        schedule = Schedule(goal)
+        schedule.add(tree.steps())
+        schedule.add(solving(goal), HEAD_START, GENERAL_SHARE)
         for _ in schedule.run():
             pass
     return True

@@ -40,10 +40,10 @@ class Round(Goal):
             self.run.offer(assignment, cost)
 
 
-def in_rounds(run: Run, method: Callable[[Round], None], patience: float = PATIENCE) -> None:
-    """Run the method on ever tighter relaxations, until one needs no more rows or the bound stalls."""
+def in_rounds(run: Run, method: Callable[[Round], None], stalling: bool) -> None:
+    """Run the method on ever tighter relaxations, until one needs no more rows, or it may and does stall."""
     content, known, idle = run.content, set[bytes](), 0
-    while idle < patience:
+    while idle < PATIENCE or not stalling:
         before, goal = run.bound, Round(run, content)
         if not goal.solved:
             method(goal)

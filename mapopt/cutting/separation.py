@@ -19,8 +19,8 @@ OFFER_WORK = 100_000, 30  # fixed, and for each entry of the graph
 
 
 class Separation:
-    def __init__(self, goal: Goal, formulation: Formulation, network: Network | None) -> None:
-        self.goal, self._formulation = goal, formulation
+    def __init__(self, goal: Goal, formulation: Formulation, network: Network | None, odd_sets: bool) -> None:
+        self.goal, self._formulation, self._odd_sets = goal, formulation, odd_sets
         self._work, self._offer_work = 0.0, OFFER_WORK[0] + OFFER_WORK[1] * goal.graph.size
         self._sets: OddSets | None = None
         if network:
@@ -43,7 +43,7 @@ class Separation:
 
     def cuts(self, values: Floats, whole: bool, thorough: bool, cheap: Mask | None) -> list[Cut]:
         """A whole point that breaks nothing goes to the goal. Unless ``thorough``, only subtours count."""
-        cuts = self._network_cuts(values, thorough and not whole, cheap)
+        cuts = self._network_cuts(values, self._odd_sets and thorough and not whole, cheap)
         goal, circuit = self.goal, self._sets and self._sets.network.circuit
         if (whole and not cuts) or not circuit:
             goal.offer(self._formulation.decode(values))
@@ -59,9 +59,8 @@ class Separation:
         if not (sets := self._sets):
             return []
         value, spare = values[self._columns], None if cheap is None else cheap[self._columns]
-        limits = (sets.subtours(value) if sets.network.circuit else []) + (
-            sets.blossoms(value, spare) if odd else []
-        )
+        limits = sets.subtours(value) if sets.network.circuit else []
+        limits += sets.blossoms(value, spare) if odd else []
         self._work, sets.work = self._work + sets.work + 5 * len(value), 0.0
         return [
             Cut(self._columns[edges], np.ones(len(edges)), -np.inf, most)

@@ -45,9 +45,11 @@ class Node(NamedTuple):
 class BranchAndCut:
     """``steps()`` yields work until the goal is solved, or only undecided nodes are left."""
 
-    def __init__(self, goal: Goal, network: Network | None, guide: Guide | None = None) -> None:
+    def __init__(
+        self, goal: Goal, network: Network | None, guide: Guide | None = None, odd_sets: bool = True
+    ) -> None:
         self.goal, self._guide = goal, guide
-        self.rooted = self.ended = False
+        self.ended = False
         self._formulation = Formulation(goal.graph, upright=True)
         program = self._formulation.program().clipped(goal.cost)
         wanted = np.ones(len(program.cost), np.bool_)
@@ -59,13 +61,19 @@ class BranchAndCut:
         if goal.labels is not None:
             wanted[np.flatnonzero(self._formulation.encode(goal.labels))] = True
         pure = self._matching and len(program.row) <= 2 * len(self._edges)
-        self._patience = PURE_PATIENCE if pure else PATIENCE
+        self._patience = PURE_PATIENCE if pure or not odd_sets else PATIENCE
         self.core = Core(goal.run, program, wanted)
-        self._separation = Separation(goal, self._formulation, network)
+        self._separation = Separation(goal, self._formulation, network, odd_sets)
         self._open, self._undecided = [Node(-math.inf, 0, ())], math.inf
         self._root: tuple[float, Floats] = -math.inf, np.zeros(len(wanted))  # its bound and reduced costs
         self._compacted_at = math.inf  # the cutoff
         self._gain, self._probes = np.zeros((2, len(wanted))), np.zeros(len(wanted), np.int32)
+
+    def root(self) -> None:
+        """Bound the root, unless the goal is finished first. ``steps`` may go on from there."""
+        for _ in self._bound(self._open[0]):
+            if self.goal.finished():
+                return
 
     def steps(self) -> Iterator[float]:
         goal, node = self.goal, self._open.pop()
@@ -73,7 +81,7 @@ class BranchAndCut:
             children = yield from self._explore(node)
             least = min((each.bound for each in [*self._open[:1], *children]), default=math.inf)
             goal.raise_bound(min(least, self._undecided) - goal.noise)
-            self.rooted, self.ended = True, goal.solved or not (children or self._open)
+            self.ended = goal.solved or not (children or self._open)
             yield 0.0
             if self.ended:
                 return
@@ -121,8 +129,8 @@ class BranchAndCut:
             if not cuts or (not below and rounds % PRICE_EVERY == 1):
                 priced, reduced, work = core.price(feasible)
                 bound = max(bound, priced)
-                if feasible and not below:
-                    self._at_root(priced, reduced)
+                if not below:
+                    self._at_root(priced, reduced, feasible)
                 yield work
                 if bound > goal.cutoff:
                     break
@@ -140,10 +148,10 @@ class BranchAndCut:
         """Odd sets grow by turns along the tight edges, for ties, and along all, for near ties."""
         return self.core.cheap_columns(math.inf if rounds % 2 else 0.0) if rounds > PLAIN_ROUNDS else None
 
-    def _at_root(self, bound: float, reduced: Floats) -> None:
-        if bound > self._root[0]:
+    def _at_root(self, bound: float, reduced: Floats, feasible: bool) -> None:
+        self.goal.raise_bound(bound - self.goal.noise)
+        if feasible and bound > self._root[0]:
             self._root = bound, reduced
-            self.goal.raise_bound(bound - self.goal.noise)
             if self._guide:
                 self._guide(self.core.values[self._edges], reduced[self._edges])
 

@@ -64,6 +64,34 @@ def test_no_method_returns_a_broken_tour(method):
     assert result.objective is None or result.objective >= best - 1e-9
 
 
+def test_the_lp_baseline_has_every_subtour_row():
+    problem, subsets = (
+        problems.random_tsp(9, seed=3),
+        np.array(list(itertools.product([0, 1], repeat=9)))[1:-1],
+    )
+    stated, (first, second, distance) = Model(), problem.edges
+    x, crossing = stated.add_binaries(len(distance)), subsets[:, first] ^ subsets[:, second]
+    stated.add_objective(x.dot(np.pi * distance))
+    stated.add_constraints(crossing[subsets.sum(axis=1) == 1], x, "==", 2)
+    hidden, loose = stated.copy(), mapopt.solve(stated, "highs-lp").bound
+    hidden.add_lazy_constraints(mapopt.Circuit.over(x, np.column_stack([first, second]), 9))
+    stated.add_constraints(crossing, x, ">=", 2)
+    assert (
+        loose + 1
+        < mapopt.solve(hidden, "highs-lp").bound
+        == pytest.approx(mapopt.solve(stated, "highs-lp").bound)
+    )
+
+
+def test_a_circuit_needs_no_stated_degrees():
+    problem, bare = problems.random_tsp(15), Model()
+    x = bare.add_binaries(len(problem.x))
+    bare.add_objective(x.dot(problem.edges.value))
+    bare.add_lazy_constraints(mapopt.Circuit.over(x, np.column_stack(problem.edges[:2]), 15))
+    result = mapopt.solve(bare)
+    assert (result.status, result.objective) == ("optimal", mapopt.solve(problem).objective)
+
+
 def test_a_label_that_dominates_only_while_rows_are_hidden_is_not_taken():
     model = Model("max")
     x = model.add_binaries(["a", "b", "c"])

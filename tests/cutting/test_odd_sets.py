@@ -31,7 +31,7 @@ def test_a_tree_has_a_least_cut_between_any_two_nodes():
 def test_blossoms_cut_off_the_point_and_no_solution():
     found = 0
     solutions = np.array(list(itertools.product([0, 1], repeat=11)))
-    for seed in seeds(60):
+    for seed in seeds(90):
         rng = np.random.default_rng(seed)
         first, second = np.int32(np.triu_indices(7, 1))[:, rng.permutation(21)[:11]]  # node 6 is the outside
         capacity, incidence = np.append(rng.integers(1, 3, 6), np.inf), np.eye(7)[first] + np.eye(7)[second]
