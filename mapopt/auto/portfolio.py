@@ -82,7 +82,7 @@ class Portfolio(Strategies):
     def _add_for_conflicts(self, bounding: Bounding) -> None:
         graph, add, size = self.goal.graph, self.schedule.add, self.size
         self._add_walking(0, 2 * MINOR)
-        if prover := conflicts.bitset_prover(graph):
+        if prover := conflicts.bitset_prover(graph, self.goal.run.rng):
             thin = bool(graph.rows) and len(graph.cliques.label) < THIN * graph.variable_count**2
             crowded = size > CROWDED * len(graph.nodes.cost) and not thin
             add(self.while_closing(prover), share=MINOR**2 if thin else 1.0)
