@@ -30,7 +30,11 @@ class _Arcs(NamedTuple):
 def tree_cuts(size: int, first: Array, second: Array, capacity: Floats) -> tuple[Mask, Floats]:
     """A row for each cut, with the nodes on the side away from node 0, and the capacities of the cuts."""
     ends = np.column_stack([first, second])
-    scratch = np.empty(ends.size), np.empty(size, np.int64), np.empty(size, np.int32)
+    scratch: tuple[Array, Array, Array] = (
+        np.empty(ends.size),
+        np.empty(size, np.int64),
+        np.empty(size, np.int32),
+    )
     arcs = _Arcs(
         *group(ends.ravel(), size), ints(ends[:, ::-1]).ravel(), floats(capacity).repeat(2), *scratch
     )

@@ -22,8 +22,13 @@ NEAREST, GUIDED = 8, 5  # candidate neighbours: by cost, and by the reduced cost
 KICKS = 50  # in a slice
 LEAST_KICKED = 12  # nodes; a smaller tour starts afresh instead
 STALE = 3  # kicks for each node without a gain, before the tour is shaken
-JOURNAL = 4096
-CHAIN_WORK = 2500
+NOISE = 1e-13  # of the cost of a missing edge; rounding in a chain stays below this
+JOURNAL = 4096  # flips that can be undone
+CALL_WORK, CHAIN_WORK = 50_000, 2500
+ADVICE_WORK, ADVICE_EVERY = (
+    30,
+    5,
+)  # for each entry of the matrix; and times that, between two pieces of advice
 OFFER_WORK = 200_000, 40  # fixed, and for each entry of the graph
 
 
@@ -49,16 +54,14 @@ class TourSearch:
 
     def _price(self, cost: Floats) -> None:
         """Fill the matrix. A missing edge costs more than any tour, and a certain one gains as much."""
-        first, second, size = self._circuit.first, self._circuit.second, self._circuit.node_count
+        _, first, second, size = self._circuit
         self._huge = 2 * size * float(np.abs(cost).max(initial=0.0)) or 1.0
         cost = np.where(self._dead, self._huge, np.where(self._certain, -self._huge, cost))
-        edges = np.arange(len(cost))
+        edges, low, high = np.arange(len(cost)), np.minimum(first, second), np.maximum(first, second)
         while len(edges):  # of parallel edges, the cheapest must be written last
-            self._edge[np.minimum(first, second)[edges], np.maximum(first, second)[edges]] = edges
-            edges = np.flatnonzero(
-                cost < cost[self._edge[np.minimum(first, second), np.maximum(first, second)]]
-            )
-        self._edge = np.maximum(np.triu(self._edge + 1), np.triu(self._edge + 1).T) - 1
+            self._edge[low[edges], high[edges]] = edges
+            edges = np.flatnonzero(cost < cost[self._edge[low, high]])
+        self._edge[high, low] = self._edge[low, high]
         self._matrix = self._spread(cost, self._huge)
 
     def _spread(self, values: Floats, missing: float) -> Matrix:
@@ -72,16 +75,17 @@ class TourSearch:
         """Search for ever, yielding work."""
         rng, size = self.goal.run.rng, self._circuit.node_count
         best, kept, offered = math.inf, self._order, math.inf
-        idle, unreported, woken = 0, math.inf, True
+        idle, unreported, unadvised, woken = 0, math.inf, math.inf, True
         while True:
             stale = idle > STALE * size or size < LEAST_KICKED
-            if stale or (self._advice and self._near.shape[1] != min(GUIDED, size - 1)):
+            if stale or (self._advice and unadvised > ADVICE_EVERY * ADVICE_WORK * size**2):
                 yield self._restart(kept, stale)
-                idle, woken = 0, True
+                idle, unadvised, woken = 0, 0.0, True
             before = self._length(self._order)
             work = self._improve(rng.random((KICKS * (size >= LEAST_KICKED), 4)), woken)
             length, woken = self._length(self._order), False
-            idle, unreported = 0 if length < before else idle + KICKS, unreported + work
+            idle = 0 if length < before else idle + KICKS
+            unreported, unadvised = unreported + work, unadvised + work
             if length < best:
                 best, kept = length, self._order.copy()
             if (best < offered or self._penalties) and unreported > self._offer_work:
@@ -99,17 +103,9 @@ class TourSearch:
         count[WAITING] = size * woken
         stack = order.copy(), np.full(size, woken)
         scratch = np.full(size, -1), np.empty((JOURNAL, 2), np.int64), count
-        tour = Tour(
-            self._matrix,
-            self._near,
-            order,
-            order.argsort(),
-            *stack,
-            *scratch,
-            1e-14 * self._huge,
-            -0.9 * self._huge,
-        )
-        return 50_000 + CHAIN_WORK * improve(tour, draws, allowance, np.empty(5 * DEPTH, np.int64))
+        limits = NOISE * self._huge, -0.9 * self._huge
+        tour = Tour(self._matrix, self._near, order, order.argsort(), *stack, *scratch, *limits)
+        return CALL_WORK + CHAIN_WORK * improve(tour, draws, allowance, np.empty(5 * DEPTH, np.int64))
 
     def _restart(self, best: Offsets, stale: bool) -> float:
         """Follow any new advice, or else shake the best tour. Returns the work."""
@@ -121,7 +117,7 @@ class TourSearch:
             self._near = _nearest(matrix, GUIDED)
             if stale:
                 self._order = _nearest_neighbour_tour(matrix, int(rng.integers(size)))
-            return 30.0 * matrix.size
+            return ADVICE_WORK * matrix.size
         if size < LEAST_KICKED:
             self._order = rng.permutation(size)
             return 0.0

@@ -30,7 +30,7 @@ def read(data: bytes, layouts: list[str]) -> QuadraticAssignment:
 
 
 def _written(problem: QuadraticAssignment) -> tuple[str, QuadraticAssignment]:
-    matrices = [problem.flows, problem.distances, problem.placement_costs]
+    matrices = problem.flows, problem.distances, problem.placement_costs
     if len(problem.flows) != len(problem.distances):
         raise InputError("a QAPLIB file needs as many facilities as locations; use .mapopt")
     blocks = ["\n".join(map(spell, matrix)) for matrix in matrices[: 2 + matrices[2].any()]]

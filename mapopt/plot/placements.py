@@ -35,8 +35,8 @@ def draw(model: QuadraticAssignment, result: Result, axes: Axes) -> None:
     axes.add_collection(
         LineCollection(list(points[pairs]), colors=CHOSEN, linewidths=widths, alpha=0.5, zorder=1)
     )
-    axes.scatter(*places.T, dot_size(len(places)), LEFT_OUT, linewidths=0)
-    axes.scatter(*points.T, dot_size(len(places)), "0.2", linewidths=0)
+    axes.scatter(places[:, 0], places[:, 1], dot_size(len(places)), LEFT_OUT, linewidths=0)
+    axes.scatter(points[:, 0], points[:, 1], dot_size(len(places)), "0.2", linewidths=0)
     if count <= MAX_NAMED:
         name_points(axes, model.facilities, points)
     axes.set_axis_off()

@@ -24,7 +24,7 @@ def draw(model: Tsp, result: Result, axes: Axes) -> None:
     points = points[:, ::-1] if model.metric == "GEO" else points  # which has the latitude first
     order = model.order(assignment_of(result))
     axes.plot(*points[np.append(order, order[0])].T, color=CHOSEN, linewidth=1.0, zorder=1)
-    axes.scatter(*points.T, dot_size(len(points)) / 2, "0.2", linewidths=0)
+    axes.scatter(points[:, 0], points[:, 1], dot_size(len(points)) / 2, "0.2", linewidths=0)
     if model.directed:
         axes.annotate(
             "", points[order[1]], points[order[0]], arrowprops={"arrowstyle": "->", "color": CHOSEN}

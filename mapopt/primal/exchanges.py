@@ -12,7 +12,7 @@ from mapopt.jit import helper, inline, kernel
 
 DEPTH = 6  # steps in a chain
 SEGMENT = 30  # the most nodes in each of the three segments that a kick moves
-FLIPS, WAITING = range(2)  # the entries of Tour.count
+FLIPS, WAITING = range(2)  # the entries of Tour.tally
 NO_STEP, TWO_OPT, TWICE, SWAP, TURN_BOTH = range(5)  # how a step is made from flips
 
 
@@ -27,7 +27,7 @@ class Tour(NamedTuple):
     stacked: Array
     joined: Offsets  # the node to which the present chain has joined each one, which it must not undo
     journal: Array  # the first place and the length of each flip since the kick
-    count: Offsets
+    tally: Offsets
     noise: float
     tied: float  # a kick spares an edge that costs less than this
 
@@ -64,22 +64,22 @@ def _flip(tour: Tour, before: int, first: int, last: int) -> None:
     if 2 * length > size:
         low, length = (high + 1) % size, size - length
     _reverse(tour, low, length)
-    tour.journal[tour.count[FLIPS], 0], tour.journal[tour.count[FLIPS], 1] = low, length
-    tour.count[FLIPS] += 1
+    tour.journal[tour.tally[FLIPS], 0], tour.journal[tour.tally[FLIPS], 1] = low, length
+    tour.tally[FLIPS] += 1
 
 
 @helper
 def _undo(tour: Tour, flips: int) -> None:
-    while tour.count[FLIPS] > flips:
-        tour.count[FLIPS] -= 1
-        _reverse(tour, tour.journal[tour.count[FLIPS], 0], tour.journal[tour.count[FLIPS], 1])
+    while tour.tally[FLIPS] > flips:
+        tour.tally[FLIPS] -= 1
+        _reverse(tour, tour.journal[tour.tally[FLIPS], 0], tour.journal[tour.tally[FLIPS], 1])
 
 
 @helper
 def _wake(tour: Tour, node: int) -> None:
     if not tour.stacked[node]:
-        tour.stacked[node], tour.waiting[tour.count[WAITING]] = True, node
-        tour.count[WAITING] += 1
+        tour.stacked[node], tour.waiting[tour.tally[WAITING]] = True, node
+        tour.tally[WAITING] += 1
 
 
 @helper
@@ -117,7 +117,7 @@ def _best_step(tour: Tour, t1: int, t2: int, gain: float) -> tuple[int, int, int
 @helper
 def _chain(tour: Tour, t1: int, t2: int, touched: Offsets) -> float:
     """Make a chain of steps that starts by removing (t1, t2), if one gains. Returns the gain."""
-    flips, gain, closed, steps = tour.count[FLIPS], tour.cost[t1, t2], 0.0, 0
+    flips, gain, closed, steps = tour.tally[FLIPS], tour.cost[t1, t2], 0.0, 0
     while steps < DEPTH and closed <= tour.noise:
         kind, t3, t4, t5, t6, gain = _best_step(tour, t1, t2, gain)
         if kind == NO_STEP:
@@ -175,16 +175,16 @@ def improve(tour: Tour, draws: Matrix, allowance: float, scratch: Offsets) -> in
     and go back if that loses more than the allowance. Returns the number of chains tried."""
     chains = 0
     for kick in range(-1, len(draws)):
-        tour.count[FLIPS] = 0
+        tour.tally[FLIPS] = 0
         gain, final = _kick(tour, draws[kick], scratch) if kick >= 0 else 0.0, kick < 0
-        while tour.count[WAITING]:
-            tour.count[WAITING] -= 1
-            node = tour.waiting[tour.count[WAITING]]
+        while tour.tally[WAITING]:
+            tour.tally[WAITING] -= 1
+            node = tour.waiting[tour.tally[WAITING]]
             tour.stacked[node] = False
             for way in range(-1, 2, 2):
-                if tour.count[FLIPS] + 3 * DEPTH > len(tour.journal):
-                    tour.count[FLIPS], final = 0, True
+                if tour.tally[FLIPS] + 3 * DEPTH > len(tour.journal):
+                    tour.tally[FLIPS], final = 0, True
                 gain, chains = gain + _chain(tour, node, _next(tour, node, way), scratch), chains + 1
         if gain < -allowance and not final:
-            _undo(tour, tour.count[WAITING])  # which is 0, but not as a constant that numba would compile for
+            _undo(tour, tour.tally[WAITING])  # which is 0, but not as a constant that numba would compile for
     return chains

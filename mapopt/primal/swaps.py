@@ -49,7 +49,7 @@ def _best_move(board: Board, walk: Walk, move: int, record: float) -> tuple[int,
                 continue
             taken, change = new, walk.field[unsigned(new)] - walk.field[unsigned(old)]
             if other != NONE:
-                taken = np.int64(board.label_at[unsigned(other), unsigned(board.slot[unsigned(old)])])
+                taken = board.label_at[unsigned(other), unsigned(board.slot[unsigned(old)])]
                 change += walk.field[unsigned(taken)] - walk.field[unsigned(walk.labels[unsigned(other)])]
                 change += walk.coupling[one, unsigned(other)]
             if change < least and (change < record or min(walk.barred[new], walk.barred[taken]) < move):
@@ -73,15 +73,15 @@ def wander(board: Board, walk: Walk, draws: Matrix) -> float:
         first, second, change = _best_move(board, walk, step, least - total)
         for side in range((first != NONE) + (first != second)):
             label = second if side else first
-            variable = np.int64(board.nodes.owner[label])
-            old = walk.labels[variable]
+            mover = np.int64(board.nodes.owner[label])  # as wide as a loop's counter, for one signature
+            old = walk.labels[mover]
             walk.barred[old] = step + TENURE * len(walk.labels) * draws[step, side] ** 3
-            shine(board, walk.field, walk.labels[variable], -1.0)
-            if walk.holder[board.slot[old]] == variable:
+            shine(board, walk.field, walk.labels[mover], -1.0)
+            if walk.holder[board.slot[old]] == mover:
                 walk.holder[board.slot[old]] = NONE
-            walk.labels[variable], walk.holder[board.slot[label]] = label, variable
-            shine(board, walk.field, walk.labels[variable], 1.0)
-            _couple(board, walk, variable)
+            walk.labels[mover], walk.holder[board.slot[label]] = label, mover
+            shine(board, walk.field, walk.labels[mover], 1.0)
+            _couple(board, walk, int(mover))
         total += change if first != NONE else 0.0
         if total < least:
             least = total

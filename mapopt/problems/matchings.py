@@ -33,7 +33,7 @@ class Matching(EdgeChoice):
         if perfect and len(nodes) % 2:
             raise InputError(f"a perfect matching needs an even number of nodes, not {len(nodes)}")
         if perfect and not lengths(start).all():
-            alone = nodes[lengths(start).argmin()]
+            alone = nodes[int(lengths(start).argmin())]
             raise InputError(f"there is no perfect matching, since the node {alone!r} has no neighbour")
         labels, least = self.x.label(1)[order // 2], 1 if perfect else -math.inf
         self.add_rows(lengths(start), np.ones(len(labels)), labels, least, 1)

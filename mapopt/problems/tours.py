@@ -60,7 +60,7 @@ class Tsp(EdgeChoice):
         self.circuit = self._split_cities() if directed else Circuit(self.x.label(1), *self.edges[:2], count)
         counts, labels = self.circuit.incidence()
         self.add_rows(counts, np.ones(len(labels)), labels, 2, 2)
-        self.add_lazy_constraints(self.circuit, fractional=True)
+        self.add_lazy_constraints(self.circuit, fractional=True)  # type: ignore[arg-type]
 
     def _split_cities(self) -> Circuit:
         count, (origin, destination, _) = len(self.nodes), self.edges

@@ -88,7 +88,7 @@ class SlotSearch:
         if not len(depths):
             return None
         twin, given = copy.copy(self), (depths[0], labels[depths == depths[0]][::2])
-        twin._stack = Stack(*(part.copy() for part in stack))
+        twin._stack = copy.deepcopy(stack)
         twin._stack.at[:], twin._stack.children[:] = (depths[0], CHOOSING), np.inf
         twin._stack.children[given], stack.children[given] = stack.children[given], np.inf
         return twin
