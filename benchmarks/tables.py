@@ -31,8 +31,8 @@ class Case(NamedTuple):
     matrix: Callable[[], object] = lambda: None
 
 
-def cases(rows: int) -> dict[str, Case]:
-    random = np.random.default_rng(0)
+def cases(rows: int, seed: int = 0) -> dict[str, Case]:
+    random = np.random.default_rng(seed)
 
     def named(word: str, count: int, **limits: tuple[float, float, int]) -> pl.DataFrame:
         columns = {
