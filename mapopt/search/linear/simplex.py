@@ -56,6 +56,10 @@ class SimplexProver:
         self._cutoff = math.inf
         self._core_work, self._core_allowance = 0.0, float(CORE_PATIENCE * TURN)
 
+    def __getstate__(self) -> dict[str, object]:
+        """The search of cores cannot travel, and starts anew."""
+        return {name: value for name, value in vars(self).items() if name != "_cores"} | {"_core_work": 0.0}
+
     @cached_property
     def _cores(self) -> CoreSearch:
         return CoreSearch(self._program, self._rng)
