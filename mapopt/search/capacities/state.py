@@ -1,6 +1,7 @@
 """The messages of all rows and the beliefs that follow from them: a dual point, or a state of propagation."""
 
 import math
+from functools import cached_property
 
 import numpy as np
 
@@ -8,7 +9,10 @@ from mapopt.arrays import Floats, Mask, lengths, reduce_lists, sums
 from mapopt.factors.graph import Graph, rounding
 from mapopt.search.capacities.messages import Desk, Knapsacks, Rule, sweep
 
-STEP, MOMENTUM = 0.5, 0.7  # averaging alone creeps where many messages must move together, as at a gate
+STEP = 0.5
+# Averaging alone creeps where many messages must move together, as at a gate. But a variable's belief takes
+# the pushes of all its rows at once, so where labels are in many rows the greater momentum diverges.
+MOMENTA, OVERLAP = (0.7, 0.45), 2
 CALL_WORK, LABEL_WORK = 40_000, 8  # of the numpy around a sweep: fixed, and for each label
 SOFTNESS = 4 * math.log(2)  # in temperatures: a tie then gains as much as it does from exponentials
 
@@ -22,6 +26,10 @@ class State:
         self.belief += sums(rows.label, message, len(alive))
         self.order = np.arange(len(rows.limit))
         self.work = 0.0
+
+    @cached_property
+    def _momentum(self) -> float:
+        return MOMENTA[len(self.message) > OVERLAP * int(np.count_nonzero(np.bincount(self.rows.label)))]
 
     @property
     def alive(self) -> Mask:
@@ -44,7 +52,7 @@ class State:
 
     def ascend(self, softness: float, ceiling: float) -> None:
         """A sweep of min-marginal averaging, after a step along the last change."""
-        push = MOMENTUM * (self.message - self._before)
+        push = self._momentum * (self.message - self._before)
         self._before[:] = self.message
         self.message += push
         self.belief += sums(self.rows.label, push, len(self.belief))

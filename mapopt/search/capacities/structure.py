@@ -16,6 +16,7 @@ MOST_STATES = 4096  # a row with more room than this is rounded to a coarser uni
 MOST_TABLE = 20_000_000  # entries of one row's table, which then takes some tens of milliseconds
 MOST_ENTRIES = 150_000_000  # of all tables; many items are idle or ruled out, so a sweep reads fewer
 LEAST_WIDE = 0.5  # of the variables must have more than two labels
+MANY_ROWS, SPARSE = 150, 0.25  # or else the rows must be so many and that sparse; HiGHS does well on fewer
 LEAST_WEIGHTED = 0.5  # of the terms must be in rows with more room than for one label; others are HiGHS's
 
 
@@ -58,7 +59,7 @@ def structure(graph: Graph) -> Structure | None:
     nodes = graph.nodes
     if not graph.rows or not graph.kinds <= {"rows", "cliques"} or not graph.rows.linear:
         return None
-    if (nodes.sizes > 2).mean() < LEAST_WIDE:
+    if (nodes.sizes > 2).mean() < LEAST_WIDE and not _is_sparse_packing(graph):
         return None
     rows = _one_sided(graph)
     rows = rows.select(~_implied(rows, nodes))
@@ -87,6 +88,15 @@ def structure(graph: Graph) -> Structure | None:
     influence = np.zeros(graph.variable_count)
     np.maximum.at(influence, items.variable, shares)
     return Structure(loose, tight, influence, sizes, int(entries.sum()))
+
+
+def _is_sparse_packing(graph: Graph) -> bool:
+    """Whether binaries only ever use up room, each in a few of many rows."""
+    rows = graph.rows
+    sparse = (
+        len(rows.upper) >= MANY_ROWS and len(rows.label) < SPARSE * len(rows.upper) * graph.variable_count
+    )
+    return bool(sparse and not graph.cliques and rows.weight.min() > 0 and (rows.lower <= 0).all())
 
 
 def _one_sided(graph: Graph) -> Rows:

@@ -59,3 +59,11 @@ def test_implications_that_a_capacity_implies_are_left_out():
     graph = Goal.of(Run(problems.random_capacitated_facility_location(4))).graph
     assert len(graph.rows.lower) == 4 + 1 + 4 * 20
     assert len(structure.structure(graph).loose.limit) == 4 + 1
+
+
+def test_ascent_converges_where_each_label_is_in_many_rows():
+    model = problems.random_resource_allocation(30, levels=3, degree=12)
+    prover = capacity_prover(Goal.of(Run(model)).graph)
+    while prover._root is None:
+        prover.advance(np.inf, 1)
+    assert -prover.bound < 1.01 * mapopt.solve(model, "highs-lp").bound
