@@ -12,6 +12,7 @@ from mapopt.factors.spins import is_spin_glass
 from mapopt.goal import Goal
 from mapopt.primal.neighbourhoods import Neighbourhoods
 from mapopt.primal.permutations import swapping
+from mapopt.primal.transversals import may_suit, transversals
 from mapopt.search import capacities, conflicts, consistency, linear
 from mapopt.search.presolve import roof
 from mapopt.search.prover import Prover
@@ -87,6 +88,8 @@ class Portfolio(Strategies):
             crowded = size > CROWDED * len(graph.nodes.cost) and not thin
             add(self.while_closing(prover), share=MINOR**2 if thin else 1.0)
             add(bounding.root(), delay=COVER_WORK * size * crowded, share=1.0 if thin else MINOR)
+            if may_suit(graph):
+                add(self.patiently(transversals(self.goal)), 10 * MILLISECOND + 100 * size, 1 / MINOR)
         else:
             add(bounding.root())
 
