@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from mapopt.arrays import lengths
 from mapopt.auto.bounding import Bounding, Solving
 from mapopt.auto.schedule import MILLISECOND
@@ -26,6 +28,7 @@ COVER_WORK = 1500  # for each entry of such a graph
 FEW_CLIQUES = 16  # beside rows, the simplex takes so many as rows
 HIGHS_ROWS = 8  # so many sparse rows make a general integer program, at which HiGHS is better
 TINY = 2000  # entries; arc consistency often ends such a search before the dual is set up
+LOGICAL = 0.2  # tables that forbid this part of their entries mostly state logic
 SMALL_LP = 30_000  # entries; HiGHS solves such an LP in about a tenth of a second
 SPARSE = 6  # entries for each spin; with fewer, cycles usually end before elimination would
 
@@ -64,15 +67,18 @@ class Portfolio(Strategies):
             add(swapping(self.goal, board), share=MAJOR)
             if exact := slot_prover(graph, board):
                 add(self.proving(exact), delay=MILLISECOND, share=MAJOR)
-        if graph.cliques:
+        if _states_logic(graph):  # the LP is often tight, but so degenerate that messages travel slowly
+            add(bounding.root(), delay=5 * MILLISECOND, share=MINOR)
+            self._add_walking(20 * MILLISECOND, MINOR)
+            if whole:
+                add(self.simplex(), delay=20 * MILLISECOND + 2000 * size)
+        elif graph.cliques:
             self._add_for_conflicts(bounding)
         else:  # beliefs give a better start than local search alone
             add(bounding.root())
             self._add_walking(3 * MILLISECOND + 100 * size, MINOR)
         if (setting_up := consistency.setting_up(graph)) < math.inf:
             add(self.enforcing(setting_up), delay=setting_up if size > TINY else -FIRST_LOOK / 4)
-        if whole and graph.tables and size < SMALL_LP:
-            add(self.simplex(), delay=20 * MILLISECOND + 2000 * size)
         if whole and graph.pairs and setting_up < math.inf:
             add(self.patiently(self.regions()), delay=50 * MILLISECOND + 10 * setting_up)
         elif whole:
@@ -107,6 +113,11 @@ class Portfolio(Strategies):
         add(strategies.cutting(), wait)
         sparse = size < SPARSE * self.goal.graph.variable_count
         add(self.eliminating(), wait + (10 if sparse else 2) * MILLISECOND + 50 * size)
+
+
+def _states_logic(graph: Graph) -> bool:
+    small = bool(graph.tables) and graph.size < SMALL_LP and not (graph.rows or graph.choices)
+    return small and bool(np.isinf(graph.tables.values).mean() > LOGICAL)
 
 
 def _linear_prover(goal: Goal) -> Prover | None:

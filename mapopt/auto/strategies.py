@@ -3,8 +3,6 @@
 import math
 from collections.abc import Iterator
 
-import numpy as np
-
 from mapopt.auto.bounding import Bounding, tree_share
 from mapopt.auto.schedule import LEAST_SLICE, MILLISECOND, Schedule, Steps
 from mapopt.auto.team import Team
@@ -25,7 +23,6 @@ WIDE = 0.3  # unless the gap is less than this part of the cost
 FIRST_LOOK = 8 * MILLISECOND  # after this, sweeps over pairs are more likely to pay than arc consistency
 ORDERINGS = 1_500_000, 15 * MILLISECOND, 200 * MILLISECOND  # work of each search for an elimination order
 GOOD_ORDER = 20  # an order that takes less than so many times that is good enough
-LOGICAL = 0.2  # the part of their entries that such tables forbid
 IN_SIGHT = 5  # HiGHS waits for a tree that seems to need only this many times the work so far
 
 
@@ -66,11 +63,10 @@ class Strategies:
             yield search.work - before + CALL_WORK if team.members == [search] else charged
 
     def simplex(self) -> Steps:
-        """Tables that mostly state logic have a tight, degenerate LP, on which messages travel slowly."""
+        """HiGHS's LP, once."""
         from mapopt.highs import highs_lp
 
-        if np.isinf(self.goal.graph.tables.values).mean() > LOGICAL:
-            highs_lp(self.goal)
+        highs_lp(self.goal)
         yield 0
 
     def proving(self, prover: Prover) -> Steps:
@@ -95,7 +91,7 @@ class Strategies:
             prover = elimination.elimination_prover(self.goal.graph, ordering=ordering)
             if ordering == ORDERINGS[-1] or (prover and prover.work < GOOD_ORDER * ordering):
                 break
-            yield GOOD_ORDER * ordering / 2
+            yield GOOD_ORDER * ordering
         if prover:
             yield prover.work / 8
             self.schedule.current.share = 1 / MINOR**2

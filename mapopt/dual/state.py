@@ -20,7 +20,7 @@ from mapopt.factors.pairs import PADDING, Layout
 from mapopt.factors.rows import Rows
 
 # Rough nanoseconds for each entry in a smoothed sweep, by which schedules count their work.
-WORK = {"nodes": 4, "products": 8, "cliques": 10, "choices": 2, "rows": 15, "links": 14, "pairs": 4}
+WORK = {"nodes": 4, "products": 8, "cliques": 10, "choices": 2, "rows": 15, "links": 6, "pairs": 4}
 SPARSE = 3  # edges a variable; TRW-S carries news across a sparse graph in one pass, MPLP++ suits the others
 
 
