@@ -15,6 +15,10 @@ if TYPE_CHECKING:
     from mapopt.formats import save as save
     from mapopt.formats import write as write
     from mapopt.frontiers import frontier as frontier
+    from mapopt.inference.consensus.agreeing import consensus as consensus
+    from mapopt.inference.consensus.decomposing import Decomposition as Decomposition
+    from mapopt.inference.consensus.decomposing import decompose as decompose
+    from mapopt.inference.consensus.result import Consensus as Consensus
     from mapopt.inference.marginalising import marginals as marginals
     from mapopt.inference.result import Marginals as Marginals
     from mapopt.model import Model as Model
@@ -31,6 +35,10 @@ __version__ = "0.1.0"
 _PACKAGES = ["plot", "problems", "tables", "tighten"]
 _HOMES = {
     "Circuit": "model.circuits",
+    "Consensus": "inference.consensus.result",
+    "consensus": "inference.consensus.agreeing",
+    "decompose": "inference.consensus.decomposing",
+    "Decomposition": "inference.consensus.decomposing",
     "InputError": "errors",
     "Marginals": "inference.result",
     "marginals": "inference.marginalising",
