@@ -90,7 +90,7 @@ def portfolios(options: argparse.Namespace) -> int:
         returns, variances = np.loadtxt(
             instance.path.with_name(instance.path.name.removesuffix(".xz").replace("port", "portef"))
         )[::-1].T
-        model = problems.portfolio(*instance.load().market[:2], assets=10, min_holding=0.01)  # type: ignore[attr-defined]
+        model = problems.portfolio(*instance.load().market[:2], assets=10, min_holding=0.01)
         for target in np.linspace(returns[0], model.greatest_return(), options.points, endpoint=False):
             cells, ours = _duel(model.with_target(target), options)
             excess = ours.objective / np.interp(ours.solution["return"], returns, variances) - 1

@@ -40,7 +40,7 @@ def _written(problem: ResourceAllocation) -> tuple[str, ResourceAllocation]:
     sizes = len(problem.activities), len(capacities), len(curves.level), len(uses.rate)
     points = np.column_stack([owners(curves.start), curves.level, curves.utility])
     rates = np.column_stack([uses.activity, uses.resource, uses.rate])
-    lines = map(spell, [sizes, capacities, *points, *rates])
+    lines = [spell(sizes), *map(spell, [capacities, *points, *rates])]
     return "\n".join([*lines, ""]), ResourceAllocation(curves, uses, capacities)
 
 

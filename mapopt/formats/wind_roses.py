@@ -26,7 +26,7 @@ Line = tuple[int, list[str]]  # its number, and its cells
 
 def site(data: bytes, layouts: list[str]) -> tuple[WindRose, dict[str, Any]]:
     """The rose, and the arguments of ``wind_farm`` that the file sets."""
-    text = data.decode(errors="replace")
+    text = "\n".join(data.decode(errors="replace").splitlines())
     if layouts == ["iea37_yaml"] or (len(layouts) > 1 and re.search(r"^definitions:", text, re.MULTILINE)):
         return _iea37(text), {}
     lines = [(number, cells) for number, line in enumerate(text.splitlines(), 1) if (cells := _cells(line))]
@@ -63,12 +63,12 @@ def _table(lines: list[Line]) -> WindRose:
             table = np.zeros((len(directions), len(speeds)))
             np.add.at(table, (row, column), frequency)
             return wind_rose(directions, speeds, table)
-        speeds = [cell.removesuffix("m/s").strip() for cell in cells]
-        speeds = speeds[not _NUMBER.fullmatch(speeds[0]) :]
+        header = [cell.removesuffix("m/s").strip() for cell in cells]
+        header = header[not _NUMBER.fullmatch(header[0]) :]
         below = lines[at + 1][1] if at + 1 < len(lines) else [""]
-        if speeds and all(map(_NUMBER.fullmatch, speeds)) and _NUMBER.fullmatch(below[0]):
-            rows = _rows(lines[at + 1 :], 1 + len(speeds))
-            return wind_rose(rows[:, 0], list(map(float, speeds)), rows[:, 1:])
+        if header and all(map(_NUMBER.fullmatch, header)) and _NUMBER.fullmatch(below[0]):
+            rows = _rows(lines[at + 1 :], 1 + len(header))
+            return wind_rose(rows[:, 0], list(map(float, header)), rows[:, 1:])
     raise InputError(
         "there is no wind rose: expected a line of speeds, then each direction and its frequencies"
     )

@@ -19,7 +19,9 @@ ROSE, SCALE = (1.06, 0.66, 0.28, 0.28), (1.1, 0.0, 0.04, 0.55)  # boxes, in part
 
 def draw(model: WindFarm, result: Result, axes: Axes) -> None:
     table = model.table(result)
-    axes.scatter(*model.cells.T, dot_size(10 * len(model.cells)), LEFT_OUT, linewidths=0)
+    axes.scatter(
+        model.cells[:, 0], model.cells[:, 1], dot_size(10 * len(model.cells)), LEFT_OUT, linewidths=0
+    )
     size = 2 * dot_size(len(table["x"]))
     turbines = axes.scatter(table["x"], table["y"], size, table["power"], edgecolors="black", linewidths=0.5)
     axes.figure.colorbar(turbines, cax=axes.inset_axes(SCALE), label="true power, kW")

@@ -193,7 +193,7 @@ class Portfolio(Model):
 
     def decode(self, assignment: Ints) -> dict[str, Any]:
         lots = assignment[self._bits // 2] @ self._sizes
-        shares, held, names = lots / self.mandate.lots, np.flatnonzero(lots), self.market.names
+        shares, held, names = lots / self.mandate.lots, np.flatnonzero(lots).tolist(), self.market.names
         variance = float(shares @ self.market.covariance @ shares)
         return {
             "weights": {names[asset]: float(shares[asset]) for asset in held},

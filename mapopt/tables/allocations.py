@@ -51,6 +51,7 @@ def resource_allocation(levels: TableLike, uses: TableLike, resources: TableLike
     table = _filled(uses, "the uses", ["activity", "resource", *USES])
     pairs = table.positions("resource", names), table.positions("activity", activities)
     _refuse_repeats(table, "activity and resource", *pairs)
+    points.require(np.isin(activity, pairs[1]), "activity", f"in {table.name}, if only with a use of 0")
     return ResourceAllocation(
         curves, Uses(*pairs, table.numbers(table.need(*USES))), capacities, activities, names
     )
@@ -62,9 +63,9 @@ def portfolio(returns: TableLike, **mandate: Any) -> Portfolio:
 
 
 def market(returns: TableLike) -> Market:
-    """A column of returns for each asset and a row for each period. A first column may name the periods."""
+    """A column of returns for each asset and a row for each period. One column may name the periods."""
     table = _filled(returns, "the returns", list(PERIODS[1:]))
-    assets = table.headings[key(table.headings[0]) in PERIODS :]
+    assets = [heading for heading in table.headings if key(heading) not in PERIODS]
     if not assets or len(table) < 2:
         raise table.error("a covariance needs the returns of one asset or more, in two periods or more")
     return Market.of_returns(np.column_stack([table.numbers(asset) for asset in assets]), assets)

@@ -64,6 +64,10 @@ def test_a_frontier_rises_in_return_and_in_risk(run):
             "row 3: this job and agent are already in row 2",
         ),
         ("resource-allocation problems/levels.csv problems/uses.csv", "a table of resources"),
+        (
+            "resource-allocation problems/levels.csv one.csv problems/resources.csv",
+            "row 6: 'activity' is 'Voice'",
+        ),
         ("portfolio problems/returns.csv --target-return 1", "above the greatest possible"),
         ("wind-farm --directions 1 --turbines 30 --spacing 500", "do not fit 500 m apart"),
         ("wind-farm", "give the file of a wind rose"),
@@ -71,6 +75,7 @@ def test_a_frontier_rises_in_return_and_in_risk(run):
 )
 def test_bad_input_gets_its_cause_and_status_2(run, line, cause):
     Path("twice.csv").write_text("job,agent,cost,use\nA,Mill,1,1\nA,Mill,2,1\n")
+    Path("one.csv").write_text("activity,resource,use\nVideo,West,1\n")
     done = run(line)
     assert done.status == 2
     assert cause in done.err

@@ -69,7 +69,8 @@ class CapacityProver(FrontierProver[Node]):
         self._scale = float((nodes.cost - nodes.minima()[nodes.owner])[alive].mean()) or 1.0
         self._check_work = CHECK_WORK[0] + CHECK_WORK[1] * graph.size
         self._root: Worked | None = None
-        self._latest = self._home = self._root  # the last node, and the one that led to the best solution
+        self._latest: Worked | None = None
+        self._home: Worked | None = None  # the node that led to the best solution
         self._best: Ints | None = None  # the latest of those that tie
         message = np.zeros(len(parts.loose.label))
         super().__init__(graph, Node(-math.inf, alive, message, HOT * self._scale, AT_ROOT), rng)

@@ -38,7 +38,7 @@ class Labels(NamedTuple):
     pattern: Ints  # bit k says whether the group's k-th binary is taken
 
     def take(self, index: Array) -> "Labels":
-        return Labels(*(column[index] for column in self))
+        return Labels._make(column[index] for column in self)
 
 
 class Form(NamedTuple):
