@@ -3,6 +3,7 @@
 import math
 import tempfile
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ from mapopt.inference.marginalising import marginals
 from mapopt.methods import METHODS
 from mapopt.model import Model
 from mapopt.primal import LocalSearch
+from mapopt.primal.transversals import transversals
 from mapopt.run import Run
 from mapopt.search import conflicts, elimination, linear
 from mapopt.search.presolve import RULES, components
@@ -36,6 +38,7 @@ def compile_all() -> None:
         marginals(problems.dense_random(3), method)
     for own in problems.random_generalized_assignment(30), problems.random_portfolio(4):
         solve(own, threads=1)  # auto has a prover of its own for each
+    list(islice(transversals(Goal.of(Run(problems.random_independent_set(20, density=0.5))), math.inf), 2))
     for model in _models():
         for method in METHODS:
             if not method.startswith("highs"):
