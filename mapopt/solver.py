@@ -30,7 +30,7 @@ def solve(
     seed: int = 0,
     callback: Callback | None = None,
     certificate: str | os.PathLike[str] | None = None,
-    warm_start: Result | ArrayLike | None = None,
+    warm_start: Result | ArrayLike | os.PathLike[str] | None = None,
     k_best: int | None = None,
     min_distance: int = 1,
     distinct: Chosen | None = None,
@@ -42,7 +42,7 @@ def solve(
     ``threads`` defaults to all cores. ``callback`` gets a ``TracePoint`` at each improvement and about
     ten times a second, and stops the solve by returning true. Ctrl-C also stops it with the best answer.
     ``certificate`` is a file in which to prove the bound of mplp, lp or pursuit, for ``verify``.
-    ``warm_start`` is an earlier result or an assignment, which need not be feasible any more.
+    ``warm_start`` is an earlier result, its file or an assignment, which need not be feasible any more.
     ``k_best`` asks for so many ``alternatives``, each the best that differs from all those before it in
     ``min_distance`` variables or more. With ``distinct``, only those variables count.
     ``executor`` is a Dask client or a ``concurrent.futures`` executor, whose workers share a long search.
@@ -55,6 +55,10 @@ def solve(
         from mapopt.certificate.solving import check_request, solve_certified
 
         check_request(method, certificate)
+    if isinstance(warm_start, str | os.PathLike):
+        warm_start = _saved_result(os.fsdecode(warm_start))
+    elif isinstance(warm_start, dict):
+        raise InputError("a warm start is a result or its assignment, rather than its solution")
     threads = _cores() if threads is None else threads
     run = Run(model, time_limit, gap, threads, seed, callback if k_best is None else None)
     run.workers = None if executor is None else Workers(executor, threads)
@@ -73,6 +77,16 @@ def solve(
     solved = model.copy()
     alternatives = tuple(replace(alternative, model=solved) for alternative in result.alternatives)
     return replace(result, model=solved, alternatives=alternatives, time_limit=time_limit)
+
+
+def _saved_result(path: str) -> Result:
+    from mapopt.formats import load
+
+    if path.lower().endswith(".json"):
+        raise InputError("a warm start needs the whole result, which a file named .mapopt holds", path)
+    if not isinstance(saved := load(path), Result):
+        raise InputError("a warm start needs a saved result, and this is a model", path)
+    return saved
 
 
 def _carry_out(method: str, start: Result | ArrayLike | None, run: Run) -> None:

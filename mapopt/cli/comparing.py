@@ -4,19 +4,20 @@ import csv
 import json
 import sys
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from mapopt.cli.commands import INTERRUPTED, Evidence, Format, Index, Json, Seed, Sense
-from mapopt.cli.problems import load_one
+from mapopt.cli.commands import INTERRUPTED, Evidence, Format, Index, Json, Problem, Seed, Sense
 from mapopt.cli.saving import check_picture, save_all
 from mapopt.cli.scheduling import Scheduler, connection
 from mapopt.cli.terminal import announcing_compilation, live_line
 from mapopt.errors import InputError
 from mapopt.outputs import check_outputs
+from mapopt.reading import read
 from mapopt.text import inert, number, percent, plain
 
 Record = dict[str, Any]
@@ -26,8 +27,8 @@ LEGEND = "> highs did not prove, so the true speed-up is larger.  < this method 
 
 
 def compare(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...")],
-    problem: Annotated[str | None, typer.Option(metavar="P", help="The problem that the files hold.")] = None,
+    files: Annotated[list[Path], typer.Argument(metavar="FILE")],
+    problem: Problem = None,
     methods: Annotated[str, typer.Option(metavar="M,M", help="The methods to run.")] = "auto,highs",
     time_limit: Annotated[float, typer.Option(metavar="S", help="Seconds for each solve.")] = 60.0,
     threads: Annotated[int, typer.Option(metavar="N", help="Threads for each solve.")] = 1,
@@ -39,6 +40,9 @@ def compare(
     format: Format = None,
     as_json: Json = False,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Save the records as .json or .csv.")
+    ] = None,
     plot: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Draw the times, and for one file the convergence.")
     ] = None,
@@ -53,15 +57,17 @@ def compare(
         raise InputError("--evidence belongs to one model, so give one file")
     for picture in plot, profile:
         check_picture(picture)
-    check_outputs([plot, profile], inputs=[*files, evidence])
+    if output and output.suffix.lower() not in _SAVERS:
+        raise InputError("a comparison is saved as .json or .csv, and drawn by --plot", str(output))
+    check_outputs([output, plot, profile], inputs=[*files, evidence])
     results: dict[str, Any] = {}
     names, records = [name.strip() for name in methods.split(",")], []
     printer = _print_json if as_json else _print_csv if as_csv else partial(_print_table, baseline=BASELINE)
     try:
         with announcing_compilation(), connection(scheduler) as client, live_line() as show:
-            options = {"index": index, "sense": sense, "format": format, "evidence": evidence}
+            options: dict[str, Any] = {"index": index, "sense": sense, "format": format, "evidence": evidence}
             # All are read first, so that a bad file shows before the others' time is spent.
-            models = [load_one(file, problem, **options) for file in files]
+            models = [read(file, problem, **options) for file in files]
             callback = show and partial(_show, show, files)
             settings = {"time_limit": time_limit, "threads": threads, "seed": seed}
             compared = compare_all(models, names, executor=client, callback=callback, **settings)
@@ -73,7 +79,13 @@ def compare(
     finally:
         if records:
             printer(records)
-            save_all([(plot, partial(_draw, records, results)), (profile, partial(_draw_profile, records))])
+            pictures = (plot, partial(_draw, records, results)), (profile, partial(_draw_profile, records))
+            save_all([(output, partial(_save, records)), *pictures])
+
+
+def _save(records: list[Record], path: Path) -> None:
+    with open(path, "w", encoding="utf-8") as file, redirect_stdout(file):
+        _SAVERS[path.suffix.lower()](records)
 
 
 def _draw(records: list[Record], results: dict[str, Any], path: Path) -> None:
@@ -106,6 +118,9 @@ def _print_csv(records: list[Record]) -> None:
     writer = csv.DictWriter(sys.stdout, list(records[0]), lineterminator="\n")
     writer.writeheader()
     writer.writerows(record | {"file": inert(record["file"])} for record in records)
+
+
+_SAVERS = {".json": _print_json, ".csv": _print_csv}
 
 
 def _print_table(records: list[Record], baseline: str) -> None:

@@ -5,11 +5,11 @@ from typing import Annotated
 
 import typer
 
-import mapopt
-from mapopt.cli.commands import Evidence, Format, Index, Sense
+from mapopt.cli.commands import Evidence, Format, Index, Problem, Sense
 from mapopt.cli.terminal import announcing_compilation
 from mapopt.errors import InputError
 from mapopt.outputs import check_outputs
+from mapopt.reading import read
 
 
 def convert(
@@ -17,7 +17,7 @@ def convert(
     target: Annotated[
         Path, typer.Argument(metavar="OUT", help="It ends in .uai, .LG, .wcsp, .opb, .mps, .lp or .mapopt.")
     ],
-    problem: Annotated[str | None, typer.Option(metavar="P", help="The problem that IN holds.")] = None,
+    problem: Problem = None,
     evidence: Evidence = None,
     index: Index = None,
     sense: Sense = None,
@@ -30,6 +30,4 @@ def convert(
         raise InputError(f"the name must end in {writing.SUFFIXES}, which chooses the format", str(target))
     check_outputs([target], inputs=[source, evidence])
     with announcing_compilation():
-        write(
-            mapopt.read(source, problem, index=index, evidence=evidence, format=format, sense=sense), target
-        )
+        write(read(source, problem, index=index, evidence=evidence, format=format, sense=sense), target)

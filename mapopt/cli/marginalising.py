@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import mapopt
-from mapopt.cli.commands import INTERRUPTED, Evidence, Format, Index, Json, Seed, Sense
+from mapopt.cli.commands import INTERRUPTED, Evidence, Format, Index, Json, Problem, Seed, Sense
 from mapopt.cli.saving import save_all
-from mapopt.cli.terminal import announcing_compilation, number, plain
+from mapopt.cli.terminal import announcing_compilation
 from mapopt.inference.methods import METHODS, SCHEDULES
 from mapopt.outputs import check_outputs
+from mapopt.reading import read
+from mapopt.text import number, plain
 
 if TYPE_CHECKING:
     from mapopt.inference.result import Marginals
@@ -36,7 +38,7 @@ def marginals(
     max_sweeps: Annotated[int | None, typer.Option(metavar="N", help="Stop after N sweeps.")] = None,
     memory_limit: Annotated[float, typer.Option(metavar="GB", help="The most that exact may take.")] = 8.0,
     seed: Seed = 0,
-    problem: Annotated[str | None, typer.Option(metavar="P", help="The problem that the file holds.")] = None,
+    problem: Problem = None,
     index: Index = None,
     sense: Sense = None,
     format: Format = None,
@@ -54,7 +56,7 @@ def marginals(
         format_of(each, method)
     check_outputs(saved, inputs=[path, evidence])
     with announcing_compilation():
-        model = mapopt.read(path, problem, index=index, evidence=evidence, format=format, sense=sense)
+        model = read(path, problem, index=index, evidence=evidence, format=format, sense=sense)
         result = mapopt.marginals(
             model,
             method,

@@ -1,14 +1,18 @@
 """The files that a solving command writes."""
 
 import json
+import sys
 from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import mapopt
 from mapopt.cli.source import Source, Writer
 from mapopt.errors import InputError
 from mapopt.outputs import write_atomically
+from mapopt.reading import TABLE_SUFFIXES
+from mapopt.text import plain
 
 if TYPE_CHECKING:
     from mapopt.model import Model, Result
@@ -16,7 +20,13 @@ if TYPE_CHECKING:
 Files = list[tuple[Path | None, Callable[[Path], object]]]
 
 PICTURES = ".png", ".svg", ".pdf"
-NOT_JSON = ".csv", ".tsv", ".xlsx", ".geojson", ".jpg", ".jpeg", *PICTURES  # JSON under these would mislead
+# JSON under these suffixes would mislead.
+NOT_JSON = *TABLE_SUFFIXES, *PICTURES, ".jpg", ".jpeg", ".geojson", ".tour", ".gz", ".xz", ".bz2", ".zip"
+MODELS = ".uai", ".lg", ".wcsp", ".opb", ".mps", ".lp"
+
+
+class _NoSolutionError(Exception):
+    """A file has nothing to hold. That is an outcome of the solve, and no fault of the input."""
 
 
 def as_json(result: "Result") -> str:
@@ -30,33 +40,50 @@ def check_picture(path: Path | None) -> None:
 
 def writer_for(path: Path, source: Source, model: "Model") -> Writer:
     """What ``-o`` writes to a file of this name."""
-    writers: dict[str, Writer] = {}
-    if hasattr(model, "table"):
-        writers[".csv"] = partial(_write_table, model)
-    if getattr(model, "picture", None):
+    from mapopt.formats import files
+
+    writers: dict[str, Writer] = {".csv": partial(_write_table, model)}
+    if model.picture:
         writers |= dict.fromkeys(PICTURES, _write_picture)
     writers |= source.writers(model)
-    suffix = path.suffix.lower()
+    suffix, unpacked = path.suffix.lower(), f".{files.suffix(path)}"
     if suffix in writers:
         return partial(_write_solution, writers[suffix])
-    if suffix in _WHOLE_RESULTS:
-        return _WHOLE_RESULTS[suffix]
+    if unpacked in _WHOLE_RESULTS:
+        return _WHOLE_RESULTS[unpacked]
+    if suffix in MODELS:
+        raise InputError("-o saves the result; mapopt convert writes the model in that format", str(path))
     if suffix in NOT_JSON:
-        kinds = ", ".join([".json", *writers])
+        kinds = ", ".join([".json", ".mapopt", *writers])
         raise InputError(f"this result cannot be saved as {suffix}, only as {kinds}", str(path))
-    return lambda result, path: path.write_text(as_json(result) + "\n")
+    return _write_json
+
+
+def _write_json(result: "Result", path: Path) -> None:
+    from mapopt.formats import files
+
+    files.save(path, as_json(result) + "\n")
 
 
 def _write_solution(write: Writer, result: "Result", path: Path) -> None:
     if result.solution is None:
-        raise InputError(f"there is no solution to write, since the status is {result.status}")
+        raise _NoSolutionError(f"there is no solution to write, since the status is {result.status}")
     write(result, path)
 
 
-def _write_table(model: Any, result: "Result", path: Path) -> None:
+def _write_table(model: Any, result: Any, path: Path) -> None:
+    """The problem's own table, or else a row for each variable."""
     from mapopt.tables import write_csv
 
-    write_csv(model.table(result), path)
+    if hasattr(model, "table"):
+        columns = model.table(result)
+    else:
+        labels = (
+            result.solution.get("assignment") or mapopt.Model.decode(model, result.assignment)["assignment"]
+        )
+        labels = labels if isinstance(labels, dict) else dict(enumerate(labels))
+        columns = {"variable": labels, "label": labels.values()}
+    write_csv(columns, path)
 
 
 def _write_picture(result: "Result", path: Path) -> None:
@@ -67,9 +94,9 @@ def _write_picture(result: "Result", path: Path) -> None:
 
 def _write_labels(result: "Result", path: Path) -> None:
     """The result file of the UAI competitions, whose first line is the suffix."""
-    from mapopt.formats import uai
+    from mapopt.formats import files, uai
 
-    path.write_text(uai.answer(result, path.suffix[1:].upper()))
+    files.save(path, uai.answer(result, files.suffix(path).upper()))
 
 
 def _write_saved(result: "Result", path: Path) -> None:
@@ -78,7 +105,12 @@ def _write_saved(result: "Result", path: Path) -> None:
     save(result, path)
 
 
-_WHOLE_RESULTS: dict[str, Writer] = {".mpe": _write_labels, ".map": _write_labels, ".mapopt": _write_saved}
+_WHOLE_RESULTS: dict[str, Writer] = {
+    ".json": _write_json,
+    ".mpe": _write_labels,
+    ".map": _write_labels,
+    ".mapopt": _write_saved,
+}
 
 
 def save_all(files: Files, earlier: Iterable[str] = ()) -> None:
@@ -88,6 +120,8 @@ def save_all(files: Files, earlier: Iterable[str] = ()) -> None:
         try:
             if path:
                 write_atomically(path, write)
+        except _NoSolutionError as error:
+            print(plain(f"mapopt: {path} is not written: {error}"), file=sys.stderr)
         except InputError as error:
             failures.append(str(error))
     if failures:

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from inspect import getdoc, signature
 from pathlib import Path
@@ -21,6 +21,7 @@ from mapopt.cli.whatif import WhatIf
 from mapopt.errors import InputError
 from mapopt.methods import METHODS
 from mapopt.outputs import check_outputs
+from mapopt.reading import looks_like_table
 from mapopt.text import plain
 
 if TYPE_CHECKING:
@@ -53,7 +54,7 @@ class _Outputs:
             "--output",
             "-o",
             metavar="FILE",
-            help="Save the result as JSON, or the solution in the format of the suffix. May be repeated.",
+            help="Save the result (.json, .mapopt) or the solution (.csv, .png, ...). May be repeated.",
         ),
     ] = None
     plot: Annotated[
@@ -79,20 +80,25 @@ def _run(problem: str | None, groups: tuple[type, ...], /, **values: Any) -> Non
     source, options, what_if, outputs = (
         group(**{name: values[name] for name in signature(group).parameters}) for group in groups
     )
-    source.problem = problem
-    _solve(source, options, what_if, outputs)
+    source.problem = source.problem or problem
+    with announcing_compilation():
+        _solve(source, options, what_if, outputs)
 
 
 def _solve(source: Source, options: _Options, what_if: WhatIf, outputs: _Outputs) -> None:
     saved = outputs.output or []
     check_picture(outputs.plot)
-    inputs = [*source.inputs(), what_if.warm_start]
+    inputs = [*source.inputs(), *{what_if.warm_start} - {*saved}]  # -o may replace the earlier result
     check_outputs([*saved, outputs.plot, outputs.trace, options.certificate], inputs)
-    with announcing_compilation():
-        model = source.load()
-        writers = [writer_for(path, source, model) for path in saved]
-        result, failures = _answer(model, options, what_if.change(model))
-        result = what_if.follow_up(result, vars(options))
+    model = source.load()
+    writers = [writer_for(path, source, model) for path in saved]
+    question, settings = what_if.change(model), vars(options).copy()
+    with connection(settings.pop("scheduler")) as client:
+        settings["executor"] = client
+        result, failures = _answer(model, settings | question)
+        result = what_if.follow_up(result, settings)
+    if what_if == WhatIf() and not any(map(looks_like_table, source.inputs())):
+        result = replace(result, priced=False)  # a plain solve of a benchmark file is spared the multipliers
     try:
         _print(result, outputs.as_json)
     finally:  # a closed pipe must not lose the files either
@@ -103,13 +109,11 @@ def _solve(source: Source, options: _Options, what_if: WhatIf, outputs: _Outputs
         raise typer.Exit(INTERRUPTED)
 
 
-def _answer(model: "Model", options: _Options, more: dict[str, Any]) -> tuple["Result", list[str]]:
+def _answer(model: "Model", arguments: dict[str, Any]) -> tuple["Result", list[str]]:
     """The result, and why its certificate could not be written, if so."""
     try:
-        arguments = vars(options).copy()
-        with connection(arguments.pop("scheduler")) as client, live_line() as show:
-            callback = show and partial(show, options.method)
-            return mapopt.solve(model, **arguments, **more, callback=callback, executor=client), []
+        with live_line() as show:
+            return mapopt.solve(model, **arguments, callback=show and partial(show, arguments["method"])), []
     except InputError as error:
         if (result := getattr(error, "result", None)) is None:
             raise

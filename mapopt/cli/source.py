@@ -3,23 +3,18 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-import mapopt
-from mapopt.cli.commands import Evidence, Format, Index, Sense
+from mapopt.cli.commands import Evidence, Format, Index, Problem, Sense
 from mapopt.errors import InputError
+from mapopt.reading import looks_like_table, read
 
 if TYPE_CHECKING:
     from mapopt.model import Model, Result
 
 Writer = Callable[["Result", Path], object]
-TABLE_SUFFIXES = {".csv", ".tsv", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
-
-
-def looks_like_table(path: Path) -> bool:
-    return any(suffix.lower().partition("#")[0] in TABLE_SUFFIXES for suffix in path.suffixes)
 
 
 @dataclass(kw_only=True)
@@ -33,16 +28,14 @@ class Source:
     problem: str | None = field(default=None, init=False)  # the command's name
 
     def load(self) -> "Model":
-        return mapopt.read(path=self.path, problem=self.problem)
+        return read(self.path, self.problem)
 
     def inputs(self) -> list[Path]:
         """The files that no output may replace."""
         listed = [value if isinstance(value, list) else [value] for value in vars(self).values()]
         paths = [item for items in listed for item in items if isinstance(item, Path)]
-        return [
-            *paths,
-            *(Path(str(path).rpartition("#")[0]) for path in paths if "#" in path.name),
-        ]  # a sheet
+        workbooks = [Path(str(path).rpartition("#")[0]) for path in paths if "#" in path.name]
+        return paths + workbooks
 
     def refuse(self, reason: str, *options: str) -> None:
         """Refuse any of these options that was given, since it would have no effect."""
@@ -68,14 +61,16 @@ class ProblemFile(Source):
     format: Format = None
 
     def load(self) -> "Model":
-        return mapopt.read(
-            path=self.path, problem=self.problem, index=self.index, sense=self.sense, format=self.format
-        )
+        return read(self.path, self.problem, index=self.index, sense=self.sense, format=self.format)
 
     def load_file(self, hint: str) -> "Model":
         """Read one of the problem's formats. If that fails on what seems a table, give the hint too."""
+        from mapopt import formats
+
         try:
-            return ProblemFile.load(self)
+            return formats.read(
+                self.path, self.problem, index=self.index, sense=self.sense, format=self.format
+            )
         except InputError as error:
             if self.format or not (looks_like_table(self.path) and self.path.exists()):
                 raise
@@ -86,12 +81,12 @@ class ProblemFile(Source):
 
 
 @dataclass(kw_only=True)
-class ModelFile(Source):
-    """Solve a general model: UAI, WCSP, OPB, MPS or LP."""
+class ModelFile(ProblemFile):
+    """Solve a general model: UAI, WCSP, OPB, MPS, LP, or a saved one."""
 
+    problem: Problem = None
     evidence: Evidence = None
-    sense: Sense = None
-    format: Format = None
 
     def load(self) -> "Model":
-        return mapopt.read(path=self.path, evidence=self.evidence, sense=self.sense, format=self.format)
+        options: dict[str, Any] = {"index": self.index, "sense": self.sense, "format": self.format}
+        return read(self.path, self.problem, evidence=self.evidence, **options)

@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 
 import mapopt
-from mapopt.cli.commands import Evidence, Format, Index, Sense
-from mapopt.cli.problems import load_one
+from mapopt.cli.commands import Evidence, Format, Index, Problem, Sense
 from mapopt.cli.terminal import announcing_compilation
+from mapopt.reading import read
 
 NOT_PROVED = 1
 
@@ -16,7 +16,7 @@ NOT_PROVED = 1
 def verify(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="The file that was solved.")],
     certificate: Annotated[Path, typer.Argument(metavar="CERTIFICATE", help="A file from --certificate.")],
-    problem: Annotated[str | None, typer.Option(metavar="P", help="The problem that the file holds.")] = None,
+    problem: Problem = None,
     evidence: Evidence = None,
     index: Index = None,
     sense: Sense = None,
@@ -24,8 +24,8 @@ def verify(
 ) -> None:
     """Check a certificate of a bound, in exact arithmetic."""
     with announcing_compilation():
-        read = load_one(model, problem, index=index, evidence=evidence, format=format, sense=sense)
-    verdict = mapopt.verify(read, certificate)
+        solved = read(model, problem, index=index, evidence=evidence, format=format, sense=sense)
+    verdict = mapopt.verify(solved, certificate)
     print(verdict.message)
     if not verdict:
         raise typer.Exit(NOT_PROVED)

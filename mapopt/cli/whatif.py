@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-import mapopt
 from mapopt.errors import InputError
 
 if TYPE_CHECKING:
@@ -40,7 +39,7 @@ class WhatIf:
     ] = None
     all_constraints: Annotated[
         bool,
-        typer.Option("--all-constraints", help="Report every constraint and multiplier of a large model."),
+        typer.Option("--all-constraints", help="Report every constraint, with its multiplier."),
     ] = False
 
     def change(self, model: "Model") -> dict[str, Any]:
@@ -60,7 +59,7 @@ class WhatIf:
             model.copy().set_limit(name, change)
         distinct = [Names(model).word(name, collection=True) for name in self.distinct or []]
         return {
-            "warm_start": self.warm_start and _saved_result(self.warm_start),
+            "warm_start": self.warm_start,
             "k_best": self.k_best,
             "min_distance": self.min_distance,
             "distinct": distinct or None,
@@ -88,12 +87,3 @@ def _settings(texts: Repeated, option: str) -> list[tuple[str, float]]:
         except ValueError:
             raise InputError(f"{option} takes a constraint's name, = and a number, not {text!r}") from None
     return settings
-
-
-def _saved_result(path: Path) -> "Result":
-    if path.suffix.lower() == ".json":
-        raise InputError("a warm start needs the whole result, which -o FILE.mapopt saves", str(path))
-    saved = mapopt.load(path)
-    if not isinstance(saved, mapopt.Result):
-        raise InputError("a warm start needs a saved result, and this is a model", str(path))
-    return saved

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from decimal import Decimal
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
@@ -119,6 +119,14 @@ class Expression:
 
     def __eq__(self, other: Any) -> Constraint:  # type: ignore[override]
         return Constraint(self - other, "==")
+
+    def __lt__(self, other: object) -> NoReturn:
+        raise InputError("a constraint compares by <=, >= or ==, and not by <, > or !=")
+
+    __gt__ = __ne__ = __lt__  # type: ignore[assignment]
+
+    def __repr__(self) -> str:
+        return f"<Expression of {len(self.terms().weight):,} terms>"
 
 
 @dataclass(frozen=True, eq=False)

@@ -164,7 +164,31 @@ class Names:
         raise _unknown("variable", word, [*self.families] * collection + known or ["x[0]"])
 
     def parse(self, text: str) -> Constraint:
-        """A constraint such as ``Lyon + "Le Mans" <= 1`` or ``sum(open) == 3``."""
+        """A constraint such as ``Lyon + "Le Mans" <= 1``. Quotes may be left out where nothing else fits."""
+        try:
+            constraint = self._parsed(text)
+        except InputError:
+            if (quoted := self._quoted(text)) == text:
+                raise
+            constraint = self._parsed(quoted)
+        if (constraint.expression.terms().first == ALWAYS).all():
+            hint = f"one that is named by a number is written like {next(iter(self.families), 'x')}[3]"
+            raise InputError(f"the constraint {text!r} has no variable; {hint}")
+        return constraint
+
+    def _quoted(self, text: str) -> str:
+        """The text with quotes round the names that need them, the longest first."""
+        known = [
+            self._numbers,
+            *(keys for each in self.families.values() for keys in (each.names, each.labels)),
+        ]
+        words = {key for keys in known for key in keys or () if isinstance(key, str) and key in text}
+        awkward = [word for word in words if not word.isidentifier() and any(map(str.isalpha, word))]
+        names = "|".join(map(re.escape, sorted(awkward, key=len, reverse=True)))
+        pattern = rf"""("[^"]*"|'[^']*')|(?<!\w)(?:{names})(?!\w)"""
+        return re.sub(pattern, lambda match: match[1] or repr(match[0]), text) if awkward else text
+
+    def _parsed(self, text: str) -> Constraint:
         try:
             tree = ast.parse(_LONE_EQUALS.sub(lambda match: match[1] or "==", text).strip(), mode="eval").body
             if not (isinstance(tree, ast.Compare) and len(tree.ops) == 1 and type(tree.ops[0]) in _OPERATORS):

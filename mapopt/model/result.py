@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import csv
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from importlib import import_module
 from os import PathLike
 from typing import Any, Literal, NamedTuple
@@ -12,12 +12,17 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from mapopt.arrays import Floats, Ints
+from mapopt.errors import InputError
+from mapopt.model.expressions import Expression
+from mapopt.model.lazy import Point
 from mapopt.model.model import Model
 from mapopt.model.reports import MAX_LISTED, Conflict, ConstraintUse, ConstraintUses, Sensitivity
 from mapopt.model.summary import as_html, as_text
+from mapopt.model.variables import Variable, Variables
 
 Status = Literal["optimal", "feasible", "infeasible", "unknown"]
 StopReason = Literal["proved", "gap", "stalled", "time_limit", "interrupted", "callback"]
+PRICING_SECONDS = 0.05  # about what cheap multipliers take
 
 
 def relative_gap(objective: float | None, bound: float | None) -> float | None:
@@ -76,7 +81,8 @@ class Result:
     alternatives: tuple[Result, ...] = field(default=(), repr=False)
     place: int = field(default=0, repr=False)  # among the alternatives
     time_limit: float | None = field(default=None, repr=False)
-    # What the summary and the JSON also report, where the command line is asked to:
+    # What the summary and the JSON report, as the command line chooses:
+    priced: bool = field(default=True, repr=False)  # multipliers, where they are cheap
     all_constraints: bool = field(default=False, repr=False)
     sensitivities: tuple[Sensitivity, ...] = field(default=(), repr=False)
 
@@ -89,7 +95,7 @@ class Result:
         """The use, slack and multiplier of each constraint, by name. Empty without a solution."""
         if self.model is None or self.assignment is None:
             return {}
-        return ConstraintUses(self.model, self.assignment, lambda: self._multipliers)
+        return ConstraintUses(self.model, self.assignment, partial(getattr, self, "_multipliers"))
 
     @cached_property
     def _multipliers(self) -> Floats:
@@ -101,6 +107,16 @@ class Result:
         if self.model is None or self.status != "infeasible":
             return None
         return import_module("mapopt.whatif.conflicts").explain(self)
+
+    def value(self, item: Expression | Variables) -> Any:
+        """At the solution: a variable's label, a dict of those of some variables, or an expression's sum."""
+        if self.model is None or self.assignment is None:
+            raise InputError(f"there is no solution, since the status is {self.status}")
+        if isinstance(item, Variables):
+            return {key: self.value(variable) for key, variable in item.items()}
+        if isinstance(item, Variable) and self.model.owns(item):
+            return item.labels[self.assignment[item.index]]
+        return Point.at(self.model, self.assignment)[item]
 
     def sensitivity(self, constraint: str | int, change: float = 1.0, **options: Any) -> Sensitivity:
         """The true gain from adding ``change`` to a constraint's limit, by ``solve`` with these options."""
@@ -142,7 +158,11 @@ class Result:
             return [], False
         if self.all_constraints:
             return self.constraints.shown(len(self.constraints)), True
-        return self.constraints.shown(most), self.constraints.cheap and self.stop_reason != "interrupted"
+        return self.constraints.shown(most), self.priced and self.constraints.cheap and self._has_time_left()
+
+    def _has_time_left(self) -> bool:
+        cut_short = self.stop_reason in ("interrupted", "time_limit")
+        return not cut_short and (self.time_limit is None or self.seconds + PRICING_SECONDS < self.time_limit)
 
 
 def _plain(value: Any) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from html import escape
 from itertools import islice
 from typing import TYPE_CHECKING, Any
@@ -17,6 +18,7 @@ MAX_SHOWN = 40  # entries of each part of a solution; the JSON has them all
 MAX_CHANGES = 8  # between an alternative and the best solution
 MAX_CONSTRAINTS = 12
 WIDTH = 100  # of a line of text
+_COMMA = re.compile(r", (?![^\[\]()]*[\])])")  # outside brackets
 _STOPS = {
     "gap": "reached the requested gap",
     "stalled": "the bound stalled",
@@ -64,8 +66,8 @@ def aligned(rows: Rows) -> list[str]:
 
 
 def _wrapped(words: str, width: int) -> list[str]:
-    """Lines that end at commas, so that no name is split."""
-    first, *others = words.split(", ")
+    """Lines that end at commas, so that no name or pair is split."""
+    first, *others = _COMMA.split(words)
     lines = [first]
     for word in others:
         fits = len(lines[-1]) + len(word) + 2 < width
@@ -107,6 +109,8 @@ def _entries(part: Any, most: int = MAX_SHOWN) -> str:
 def _word(item: Any) -> str:
     if isinstance(item, list):
         return f"[{_entries(item, MAX_CHANGES)}]"
+    if isinstance(item, tuple):
+        return f"({', '.join(map(_word, item))})"
     return number(item) if isinstance(item, float) else str(item)
 
 
@@ -147,13 +151,14 @@ def _alternatives(result: Result) -> Rows:
 
 def _changes(name: str, best: Any, part: Any) -> list[str]:
     """What a set gains and loses, or the entries that differ."""
-    if name in ("selected", "open") and isinstance(part, list):
+    if name in ("selected", "open", "matching") and isinstance(part, list):
         before, after = set(best), set(part)
-        return [f"+{item}" for item in part if item not in before] + [
-            f"-{item}" for item in best if item not in after
+        return [f"+{_word(item)}" for item in part if item not in before] + [
+            f"-{_word(item)}" for item in best if item not in after
         ]
     if isinstance(part, list):
         best, part = ({f"{name}[{at}]": item for at, item in enumerate(items)} for items in (best, part))
     elif not isinstance(part, dict):
         best, part = {name: best}, {name: part}
-    return [f"{key}={_word(item)}" for key, item in part.items() if best.get(key) != item]
+    changed = [f"{key}={_word(item)}" for key, item in part.items() if best.get(key) != item]
+    return changed + [f"-{key}" for key in best if key not in part]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import reprlib
 from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
 from numbers import Real
@@ -96,6 +97,8 @@ class Variables:
         return Variable(self.model, int(self.index[position]), first, self.labels or range(end - first))
 
     def __getitem__(self, key: Hashable) -> Variable:
+        if isinstance(key, slice) or not isinstance(key, Hashable):
+            raise InputError("variables are looked up one at a time, as in sum(x[key] for key in keys)")
         if key not in self._positions:
             raise InputError(f"there is no variable {key!r}")
         return self._at(self._positions[key])
@@ -108,6 +111,9 @@ class Variables:
 
     def __contains__(self, key: Hashable) -> bool:
         return key in self._positions
+
+    def __repr__(self) -> str:
+        return f"<{len(self):,} variables: {reprlib.repr(self.names)}>"
 
     def items(self) -> Iterator[tuple[Hashable, Variable]]:
         return zip(self.names, self, strict=True)

@@ -66,4 +66,5 @@ def _by_simplex(goal: Goal) -> Floats | None:
     after, before = (
         reduce_lists(np.maximum, np.abs(each), rows.start, 1.0) for each in (scaled, rows.weight)
     )
-    return -answer["duals"][-len(rows.lower) :] / scale * after / before
+    duals = answer["duals"][-len(rows.lower) :]
+    return -duals * (np.abs(duals) > NOISE * USUAL) / scale * after / before

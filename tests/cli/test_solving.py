@@ -100,19 +100,19 @@ def test_a_link_is_written_through(run):
 def test_names_stay_text(run, monkeypatch):
     model = mapopt.Model()
     model.add_binaries(["[red]x\x1b[2J"])
-    monkeypatch.setattr(mapopt, "read", lambda **source: model, raising=False)
+    monkeypatch.setattr("mapopt.cli.source.read", lambda *path, **options: model)
     assert "[red]x\\x1b[2J=" in run("solve any --method highs").out
 
 
 def test_a_terminal_sees_progress_and_one_notice_of_compilation(run, monkeypatch):
     import numba
 
-    def read(**source):
+    def read(*path, **options):
         for _ in range(2):
             numba.njit(lambda: 0)()
-        return reading.read(**source)
+        return reading.read(*path, **options)
 
-    monkeypatch.setattr(mapopt, "read", read, raising=False)
+    monkeypatch.setattr("mapopt.cli.source.read", read)
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     done = run(f"{KNAPSACK} --json")
     assert done.err.count("Compiling") == 1

@@ -48,7 +48,7 @@ def test_a_note_reaches_the_user_with_or_without_json(run):
 
 def test_without_a_solution_the_result_is_printed_and_no_table_is_written(run):
     done = run(f"{DEPOTS} --max-distance 50 -o p.csv")
-    assert (done.status, os.listdir()) == (2, [])
+    assert (done.status, os.listdir()) == (0, [])
     assert "no depot can serve 'Amiens'" in done.out
     assert "no solution to write" in done.err
 
@@ -62,11 +62,18 @@ def test_without_a_solution_the_result_is_printed_and_no_table_is_written(run):
         (f"{PROJECTS} --capacity cost=1", "two limits"),
         (f"{PROJECTS} --value profit", "no column 'profit'; the columns are 'name', 'value'"),
         (f"{PROJECTS} --index 1", "--index does not apply"),
-        (f"{PROJECTS} -o p.geojson", "only as .json, .csv, .png"),
+        (f"{PROJECTS} -o p.geojson", "only as .json, .mapopt, .csv, .png"),
         (f"{PROJECTS} --pairs p.csv -o p.csv", "already reads"),
         (f"{PROJECTS} --pairs p.xlsx#pairs --trace p.xlsx", "already reads"),
         ("facility-location problems/depots.csv", "followed by a table of customers"),
         ("facility-location problems/facility-location.txt --rate 2", "--rate needs a table"),
+        (f"{PROJECTS} -o p.lp", "mapopt convert writes the model"),
+        (f"{PROJECTS} -o p.csv.gz", "cannot be saved as .gz"),
+        ("compare problems/projects.csv --problem knapsack", "mapopt.tables.knapsack and the command"),
+        (
+            "max-cut problems/max-cut.txt --constraint 1+2<=1",
+            "has no variable; one that is named by a number",
+        ),
         ("solve problems/grid.uai -o p.png", "cannot be saved as .png"),
     ],
 )

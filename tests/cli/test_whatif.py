@@ -75,7 +75,7 @@ def test_a_saved_result_is_a_warm_start_that_keeps_its_proof(run):
         ("--constraint x[1]<2", "cannot read"),
         ("--min-distance 2", "k_best"),
         ("--k-best 2 --distinct y", "no variable 'y'"),
-        ("--warm-start result.json", "-o FILE.mapopt"),
+        ("--warm-start result.json", "named .mapopt"),
         ("--warm-start missing.mapopt", "missing.mapopt"),
     ],
 )

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from mapopt.cli.source import ProblemFile, looks_like_table
+from mapopt.cli.source import ProblemFile
 
 if TYPE_CHECKING:
     from mapopt.model import Model
@@ -27,7 +27,7 @@ class GraphFile(ProblemFile):
     ] = None
 
     def load(self) -> "Model":
-        if not (self.nodes or self.weight or self.ends) and (self.format or not looks_like_table(self.path)):
+        if not (self.nodes or self.weight or self.ends):
             return super().load()
         from mapopt import problems
         from mapopt.tables import read_graph
