@@ -11,7 +11,6 @@ if TYPE_CHECKING:
     from mapopt.certificate.checker import verify as verify
     from mapopt.errors import InputError as InputError
     from mapopt.formats import load as load
-    from mapopt.formats import read as read
     from mapopt.formats import save as save
     from mapopt.formats import write as write
     from mapopt.frontiers import frontier as frontier
@@ -25,6 +24,7 @@ if TYPE_CHECKING:
     from mapopt.model import Result as Result
     from mapopt.model.circuits import Circuit as Circuit
     from mapopt.plot import plot_bounds as plot_bounds
+    from mapopt.reading import read as read
     from mapopt.solver import solve as solve
     from mapopt.whatif.sensitivity import sensitivity as sensitivity
     from mapopt.workbench import Relaxation as Relaxation
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 
-_PACKAGES = ["plot", "problems", "tables", "tighten"]
+_PACKAGES = ["compare", "formats", "plot", "problems", "tables", "tighten"]
 _HOMES = {
     "Circuit": "model.circuits",
     "Consensus": "inference.consensus.result",
@@ -46,7 +46,7 @@ _HOMES = {
     "Result": "model",
     "frontier": "frontiers",
     "load": "formats",
-    "read": "formats",
+    "read": "reading",
     "save": "formats",
     "write": "formats",
     "relax": "workbench",

@@ -44,7 +44,7 @@ def test_a_constraint_as_text_means_what_it_does_in_python(text, written):
         ("colour[pink] <= 0", "there are red, green, blue"),
         ("colour <= 1", "labels are not numbers"),
         ("Lyon < 1", "cannot read"),
-        ("Le Mans <= 1", "cannot read"),
+        ("Le Havre <= 1", "cannot read"),
         ("0 <= Lyon <= 1", "cannot read"),
         ("Lyon", "cannot read"),
         ("print(1) <= 2", "cannot read"),
