@@ -112,7 +112,7 @@ def test_a_terminal_sees_progress_and_one_notice_of_compilation(run, monkeypatch
             numba.njit(lambda: 0)()
         return reading.read(*path, **options)
 
-    monkeypatch.setattr("mapopt.cli.source.read", read)
+    monkeypatch.setattr("mapopt.formats.read", read)
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     done = run(f"{KNAPSACK} --json")
     assert done.err.count("Compiling") == 1
