@@ -15,11 +15,16 @@ PRINTS = {
     "pick_from_a_graph": r"without a clash: 30 \(Biology.*\n.*all clash: 3 .*\n.*to move: 7 ",
     "delivery_tour": r"shortest: 4.*\nwithin the tolls: .*\nwith short legs between: .* optimal",
     "wards_and_pairs": r"walking: \d+, A entrance.*\npairs: 15, ",
+    "investing": r"(?s)least variance: .*6 points, all optimal",
+    "layout": r"30 turbines: 14,\d\d\d kW .*\nnone in the south-west: ",
+    "planning": r"(?s)2 medians: .*capacities: .*assignment: optimal .*allocation: optimal ",
     "own_model": r"optimal 13 \{'hill': '\w+', 'town'",
     "scoring_rule": r"sontag: bound \d.*\nundecided: bound \d",
     "five_constraints": r"bisection: .*\nAD3: .*\(0\.0\d+% above.*\ncutting planes: .*\(0\.0\d+% above",
 }
 DRAWN = {
+    "investing",
+    "layout",
     "delivery_tour",
     "choose_projects",
     "place_depots",
