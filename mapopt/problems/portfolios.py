@@ -44,7 +44,7 @@ class Market(NamedTuple):
         names = checked_names(names, len(mean), "assets")
         if (variance := matrix.diagonal()).min() < 0:
             raise InputError(
-                f"the asset {names[variance.argmin()]!r} has the negative variance {variance.min()}"
+                f"the asset {names[int(variance.argmin())]!r} has the negative variance {variance.min()}"
             )
         deviation = np.sqrt(np.where(variance > 0, variance, variance.max() or 1.0))
         correlation = matrix / np.outer(deviation, deviation)

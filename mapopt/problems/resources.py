@@ -56,7 +56,7 @@ class ResourceAllocation(Model):
         self.activities = checked_names(activities, len(sizes), "activities")
         self.resources = checked_names(resources, len(capacities), "resources")
         if not sizes.all():
-            raise InputError(f"the activity {self.activities[sizes.argmin()]!r} has no level")
+            raise InputError(f"the activity {self.activities[int(sizes.argmin())]!r} has no level")
         self._check_room()
         self.choice = self.add_variables(sizes).named(self.activities)
         self.add_ragged_factors(np.ones(len(sizes), int), self.choice.index, curves.utility)

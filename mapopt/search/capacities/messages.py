@@ -56,7 +56,8 @@ class Desk(NamedTuple):
     @staticmethod
     def of(items: int, options: int, entries: int) -> "Desk":
         lists = np.zeros(items + 1, np.int64), np.zeros(items, np.int32), np.zeros(items, np.int32)
-        return Desk(*lists, *np.zeros((2, options), np.int64), *np.zeros((3, options)), np.zeros(entries))
+        (term, weight), (cost, belief, marginal) = np.zeros((2, options), np.int64), np.zeros((3, options))
+        return Desk(*lists, term, weight, cost, belief, marginal, np.zeros(entries))
 
 
 @inline
