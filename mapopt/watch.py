@@ -10,12 +10,13 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from mapopt.run import Run
 
 LARGE = 100_000  # entries; the steps on a smaller model are short enough
+TABLE_WEIGHT = 0.02  # of an entry of a table, which is only ever read in order
 POLL_SECONDS = 0.01
 GRACE_SECONDS = 0.015  # work that has been told to stop may still report for so long
 
 
 def watched(run: Run, work: Callable[[], None]) -> None:
-    if run.content.size < LARGE:
+    if run.content.size - (1 - TABLE_WEIGHT) * len(run.content.factors.values) < LARGE:
         return work()
     pool = ThreadPoolExecutor(1, "mapopt")
     try:
