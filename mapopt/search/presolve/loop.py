@@ -11,6 +11,7 @@ from mapopt.factors.graph import Graph, Reduction
 from mapopt.factors.restriction import restrict
 from mapopt.search.conflicts import reduce_conflicts
 from mapopt.search.presolve.coefficients import tighten_rows
+from mapopt.search.presolve.conflict_paths import soften_paths
 from mapopt.search.presolve.conflict_products import linearise_products
 from mapopt.search.presolve.conflict_rows import recognise_conflicts
 from mapopt.search.presolve.dominance import drop_dominated
@@ -52,6 +53,7 @@ RULES = (
     Rule("conflict rows", recognise_conflicts, Keeps.ALL_SOLUTIONS),
     Rule("one-hot rows", merge_one_hot, Keeps.ONE_OPTIMUM),
     Rule("conflict products", linearise_products, Keeps.ALL_SOLUTIONS),
+    Rule("conflict paths", soften_paths, Keeps.ONE_OPTIMUM, slow=True),
     Rule("conflict graph", reduce_conflicts, Keeps.ONE_OPTIMUM, slow=True),
     Rule("dominance", drop_dominated, Keeps.ONE_OPTIMUM),
     Rule("dear options", drop_dear_options, Keeps.ONE_OPTIMUM),
