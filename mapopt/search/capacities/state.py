@@ -58,6 +58,22 @@ class State:
         self.belief += sums(self.rows.label, push, len(self.belief))
         self.sweep(Rule(0.0, STEP, softness, ceiling))
 
+    def reprice(self, price: Floats, softness: float) -> None:
+        """A Newton step on every row's one multiplier in the plain dual. The messages are its charges."""
+        (start, label, weight, limit), temperature = self.rows, softness / SOFTNESS
+        taken = self.marginals(softness)[label]
+        use, variance, total = (
+            np.add.reduceat(part, start[:-1])
+            for part in (weight * taken, weight**2 * taken * (1 - taken), abs(weight))
+        )
+        reach = lengths(start) / total.clip(min=1)  # moves a mean weight's charge by one temperature
+        step = np.clip(STEP * (use - limit) / (variance + 1), -reach, reach)
+        price[:] = (price + temperature * step).clip(min=0)
+        change = weight * price.repeat(lengths(start)) - self.message
+        self.message += change
+        self.belief += sums(label, change, len(self.belief))
+        self.work += 3 * CALL_WORK + 3 * LABEL_WORK * (len(label) + len(self.belief))
+
     def bound(self) -> float:
         """The dual value from the graph's own costs, less a margin for rounding. It sets ``reduced``."""
         cost, label, size = self.graph.nodes.cost, self.rows.label, len(self.belief)

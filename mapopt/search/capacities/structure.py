@@ -15,6 +15,7 @@ from mapopt.search.capacities.messages import Desk, Knapsacks
 MOST_STATES = 4096  # a row with more room than this is rounded to a coarser unit
 MOST_TABLE = 20_000_000  # entries of one row's table, which then takes some tens of milliseconds
 MOST_ENTRIES = 150_000_000  # of all tables; many items are idle or ruled out, so a sweep reads fewer
+LEAST_BITS = 24  # fewer assignments than 2 to this power are quicker to search in a compiled tree
 LEAST_WIDE = 0.5  # of the variables must have more than two labels
 MANY_ROWS, SPARSE = 150, 0.25  # or else the rows must be so many and that sparse; HiGHS does well on fewer
 LEAST_WEIGHTED = 0.5  # of the terms must be in rows with more room than for one label; others are HiGHS's
@@ -58,6 +59,8 @@ class _Items(NamedTuple):
 def structure(graph: Graph) -> Structure | None:
     nodes = graph.nodes
     if not graph.rows or not graph.kinds <= {"rows", "cliques"} or not graph.rows.linear:
+        return None
+    if np.log2(nodes.sizes).sum() < LEAST_BITS:
         return None
     if (nodes.sizes > 2).mean() < LEAST_WIDE and not _is_sparse_packing(graph):
         return None

@@ -13,14 +13,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mapopt.arrays import Floats, Ints, Mask, floats, lengths
-from mapopt.dual.state import Dual
+from mapopt.arrays import Floats, Ints, Mask
 from mapopt.factors.graph import Graph
-from mapopt.factors.nodes import NONE
-from mapopt.factors.rows import Rows
 from mapopt.search.capacities.diving import dive
 from mapopt.search.capacities.messages import Desk
-from mapopt.search.capacities.state import State
+from mapopt.search.capacities.state import SOFTNESS, State
 from mapopt.search.capacities.structure import Structure, structure
 from mapopt.search.frontier import Frontier, FrontierProver
 
@@ -38,7 +35,7 @@ COOLING = 0.5, 1.3  # the range of the factor by which a round changes the softn
 GUESSED_GAP = 0.01  # of the spread of the costs: the most that is assumed, and all until there is a solution
 HOT, COLD, CEILING = 0.25, 1e-9, 10.0  # in mean differences between a variable's costs
 LARGE = 5_000_000  # entries of all tables; the root then takes seconds
-PRICING = 0.25, 0.003, 40  # the first and the last temperature in the same unit, and the sweeps
+PRICING = 0.7, 0.003, 300  # the first and the last softness in the same unit, and the steps
 DIVING_SHARE = 0.5  # of the work
 NEAR_SHARE = 0.7  # of the dives stay near the best solution; the others start from the latest node
 RESTART, YOUNG = 0.4, 1e9  # with less work than the second, start afresh once the gap falls to the first
@@ -94,16 +91,13 @@ class CapacityProver(FrontierProver[Node]):
 
     def _pricing(self, root: Node) -> Iterator[float]:
         """Anneal the plain dual, with one multiplier a row, so that dives need not wait for a large root."""
-        nodes, (start, label, weight, limit) = self._graph.nodes, self._parts.loose
-        terms = label, np.full_like(label, NONE), floats(weight)
-        dual = Dual(Graph(nodes, rows=Rows(start, *terms, np.full(len(limit), -np.inf), floats(limit))))
-        for temperature in self._scale * np.geomspace(*PRICING):
-            dual.sweep(1, temperature)
-            yield dual.work
-        message = weight * dual.parts.multiplier.repeat(lengths(start))
-        state = State(self._graph, self._parts.loose, self._desk, root.alive, message)
+        state = State(self._graph, self._parts.loose, self._desk, root.alive, root.message)
+        price = np.zeros(len(state.rows.limit))
+        for softness in self._scale * np.geomspace(*PRICING):
+            state.reprice(price, softness)
+            yield state.spent()
         self._frontier.current = root._replace(bound=state.bound())
-        self._note(root, state, temperature, math.inf)
+        self._note(root, state, softness / SOFTNESS, math.inf)
 
     def _searching(self) -> Iterator[float]:
         if self._parts.entries > LARGE and not self._latest and self._frontier.current:

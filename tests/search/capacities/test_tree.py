@@ -17,6 +17,7 @@ def capacity_model(seed):
 
 @pytest.fixture(autouse=True)
 def _any_labels(monkeypatch):
+    monkeypatch.setattr(structure, "LEAST_BITS", 0)
     monkeypatch.setattr(structure, "LEAST_WIDE", 0.0)
     monkeypatch.setattr(structure, "LEAST_WEIGHTED", 0.0)
 
@@ -25,6 +26,7 @@ def _any_labels(monkeypatch):
 def test_the_search_reaches_the_optimum_under_valid_bounds(monkeypatch, states):
     monkeypatch.setattr(structure, "MOST_STATES", states)
     monkeypatch.setattr(tree, "YOUNG", 1e6)
+    monkeypatch.setattr(tree, "LARGE", states**2)  # the coarse rows are priced first
     goals = [Goal.of(Run(capacity_model(seed))) for seed in seeds(30)]
     provers = [(goal, capacity_prover(goal.graph)) for goal in goals if not goal.solved]
     assert sum(prover is not None for _, prover in provers) > len(goals) / 2
