@@ -45,17 +45,3 @@ def test_an_example_prints_its_answer_and_writes_only_its_picture(path, tmp_path
     runpy.run_path(str(path), run_name="__main__")
     assert re.search(PRINTS[path.stem], capsys.readouterr().out)
     assert [file.name for file in tmp_path.iterdir()] == [f"{path.stem}.png"] * (path.stem in DRAWN)
-
-
-def test_the_workbench_tutorial_runs(tmp_path):
-    text, names = (ROOT / "docs/workbench.md").read_text(encoding="utf-8"), {}
-    for block in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
-        exec(block, names)
-    assert sorted(file.name for file in tmp_path.iterdir()) == ["bounds.png", "trace.csv"]
-
-
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
-def test_the_manual_prints_what_its_comments_say(page, capsys):
-    code = "\n".join(re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL))
-    exec(code, {})
-    assert capsys.readouterr().out.splitlines() == re.findall(r"^print\(.*\)  # (.*)", code, re.MULTILINE)

@@ -18,7 +18,7 @@ MAX_SHOWN = 40  # entries of each part of a solution; the JSON has them all
 MAX_CHANGES = 8  # between an alternative and the best solution
 MAX_CONSTRAINTS = 12
 WIDTH = 100  # of a line of text
-_COMMA = re.compile(r", (?![^\[\]()]*[\])])")  # outside brackets
+_BREAK = re.compile(r"(?<=[,;]) (?![^\[\]()]*[\])])")  # outside brackets
 _STOPS = {
     "gap": "reached the requested gap",
     "stalled": "the bound stalled",
@@ -66,12 +66,12 @@ def aligned(rows: Rows) -> list[str]:
 
 
 def _wrapped(words: str, width: int) -> list[str]:
-    """Lines that end at commas, so that no name or pair is split."""
-    first, *others = _COMMA.split(words)
+    """Lines that end at commas and semicolons, so that no name or pair is split."""
+    first, *others = _BREAK.split(words)
     lines = [first]
     for word in others:
-        fits = len(lines[-1]) + len(word) + 2 < width
-        lines[-1:] = [f"{lines[-1]}, {word}"] if fits else [f"{lines[-1]},", word]
+        fits = len(lines[-1]) + len(word) < width
+        lines[-1:] = [f"{lines[-1]} {word}"] if fits else [lines[-1], word]
     return lines
 
 

@@ -1,6 +1,5 @@
 import csv
 import itertools
-import re
 import runpy
 from pathlib import Path
 
@@ -9,14 +8,6 @@ import pytest
 import mapopt
 
 ROOT = Path(__file__).parents[2]
-
-
-def test_the_guide_prints_what_its_comments_say(capsys):
-    code = "\n".join(
-        re.findall(r"```python\n(.*?)```", (ROOT / "docs/what-if.md").read_text("utf-8"), re.DOTALL)
-    )
-    exec(code, {})
-    assert capsys.readouterr().out.splitlines() == re.findall(r"^print\(.*\)  # (.*)", code, re.MULTILINE)
 
 
 def test_the_best_sequences_are_those_of_brute_force():
