@@ -18,11 +18,13 @@ PRINTS = {
     "investing": r"(?s)least variance: .*6 points, all optimal",
     "layout": r"30 turbines: 14,\d\d\d kW .*\nnone in the south-west: ",
     "planning": r"(?s)2 medians: .*capacities: .*assignment: optimal .*allocation: optimal ",
+    "fault_diagnosis": r"(?s)together: leak at the school\n.*school +0\.27\d+ +(0\.97\d+) +\1\n",
     "own_model": r"optimal 13 \{'hill': '\w+', 'town'",
     "scoring_rule": r"sontag: bound \d.*\nundecided: bound \d",
     "five_constraints": r"bisection: .*\nAD3: .*\(0\.0\d+% above.*\ncutting planes: .*\(0\.0\d+% above",
 }
 DRAWN = {
+    "fault_diagnosis",
     "investing",
     "layout",
     "delivery_tour",
