@@ -109,4 +109,4 @@ def test_the_checker_loads_nothing_of_the_solver():
     loaded = subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, text=True).split()
     assert "numba" not in loaded
     own = {name.split(".")[1] for name in loaded if name.startswith("mapopt.")}
-    assert own == {"arrays", "certificate", "errors", "model"}
+    assert own == {"arrays", "certificate", "errors", "model", "text"}
