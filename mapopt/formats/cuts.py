@@ -9,7 +9,7 @@ from mapopt.errors import MAX_ENTRIES, MAX_MAGNITUDE, MAX_VARIABLES, InputError
 from mapopt.formats import graph, graph_markup
 from mapopt.formats.named import Files, single
 from mapopt.formats.scanner import roles
-from mapopt.formats.tokens import Tokens, spell
+from mapopt.formats.tokens import Tokens, spell_rows
 from mapopt.model.numbers import EXACT
 from mapopt.problems.cuts import MaxCut, NodeSplit, edge_pairs, max_cut, ordered_pairs
 from mapopt.problems.graphs import DEFAULT_WEIGHT
@@ -105,7 +105,7 @@ def read_qubo(data: bytes, layouts: list[str]) -> Qubo:
 def _text(problem: NodeSplit, pairs: Pairs, sense: str) -> tuple[str, NodeSplit]:
     if problem.sense != sense:
         raise InputError(f"this problem's format always means {sense}; use .opb to keep the sense")
-    lines = map("{} {} {}".format, pairs.first + 1, pairs.second + 1, spell(pairs.value).split())
+    lines = spell_rows(np.column_stack([pairs.first + 1, pairs.second + 1, pairs.value]))
     text = "\n".join([f"{len(problem.nodes)} {len(pairs.value)}", *lines, ""])
     return text, type(problem)(problem.nodes, problem.pairs, sense)
 

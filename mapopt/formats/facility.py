@@ -6,7 +6,7 @@ import numpy as np
 
 from mapopt.errors import MAX_VARIABLES
 from mapopt.formats.named import Files, single
-from mapopt.formats.tokens import Tokens, spell
+from mapopt.formats.tokens import Tokens, spell_rows
 from mapopt.problems.facilities import FacilityLocation
 
 LAYOUTS = ["ufl_orlib", "ufl_simple"]
@@ -65,7 +65,7 @@ def _by_customer(tokens: Tokens, facilities: int, customers: int) -> FacilityLoc
 def text(problem: FacilityLocation) -> str:
     customers, facilities = problem.service_costs.shape
     rows = np.column_stack([np.arange(1, facilities + 1), problem.opening_costs, problem.service_costs.T])
-    return "\n".join(["FILE: facility-location", f"{facilities} {customers} 0", *map(spell, rows), ""])
+    return "\n".join(["FILE: facility-location", f"{facilities} {customers} 0", *spell_rows(rows), ""])
 
 
 def _written(problem: FacilityLocation) -> tuple[str, FacilityLocation]:

@@ -9,7 +9,7 @@ from mapopt.errors import MAX_ENTRIES, MAX_MAGNITUDE, MAX_VARIABLES, InputError
 from mapopt.formats import graph_markup
 from mapopt.formats.named import Files, single
 from mapopt.formats.scanner import NUMBER, roles
-from mapopt.formats.tokens import Tokens, spell
+from mapopt.formats.tokens import Tokens, spell, spell_rows
 from mapopt.model.numbers import EXACT
 from mapopt.problems import Clique, IndependentSet
 from mapopt.problems.graphs import Graph
@@ -179,7 +179,8 @@ def text(graph: Graph) -> str:
     lines = [f"p edge {len(graph.nodes)} {len(graph.edges)}"]
     if (graph.weights != 1).any():
         lines += [f"n {node} {weight}" for node, weight in enumerate(spell(graph.weights).split(), 1)]
-    return "\n".join([*lines, *(f"e {one} {other}" for one, other in (graph.edges + 1).tolist()), ""])
+    lines += ["e " + block.replace("\n", "\ne ") for block in spell_rows(graph.edges + 1)]
+    return "\n".join([*lines, ""])
 
 
 def _files(kind: type[IndependentSet | Clique | VertexCover]) -> Files:

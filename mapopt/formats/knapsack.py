@@ -11,7 +11,7 @@ import numpy as np
 from mapopt.arrays import Floats, ints, starts
 from mapopt.errors import MAX_ENTRIES, MAX_VARIABLES, InputError
 from mapopt.formats.named import Files
-from mapopt.formats.tokens import Tokens, pick, spell
+from mapopt.formats.tokens import Tokens, pick, spell, spell_rows
 from mapopt.problems.knapsacks import Knapsack, Pairs, distinct_pairs
 
 
@@ -161,15 +161,15 @@ def text(problem: Knapsack) -> str:
     values, weights, capacity, pairs = problem.values, problem.weights, problem.capacity, problem.pairs
     count = len(values)
     if not len(pairs.value) and len(weights) == 1:
-        lines = [spell([count, *capacity]), *map(spell, np.column_stack([values, weights[0]]))]
+        lines = [spell([count, *capacity]), *spell_rows(np.column_stack([values, weights[0]]))]
     elif not len(pairs.value):
-        lines = [f"{count} {len(weights)} 0", spell(values), *map(spell, weights), spell(capacity)]
+        lines = [f"{count} {len(weights)} 0", spell(values), *spell_rows(weights), spell(capacity)]
     else:
         alone, items = pairs.first == pairs.second, np.arange(count)
         own = values + np.bincount(pairs.first[alone], pairs.value[alone], count)
         terms = np.concatenate([np.column_stack([items, items, own]), np.column_stack(pairs)[~alone]])
         header = f"{count} {len(terms)} float" + f" {len(weights)}" * (len(weights) > 1)
-        lines = [header, *map(spell, terms), *map(spell, weights), spell(capacity)]
+        lines = [header, *spell_rows(terms), *spell_rows(weights), spell(capacity)]
     return "\n".join(lines) + "\n"
 
 

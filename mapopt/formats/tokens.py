@@ -4,18 +4,21 @@ import math
 import re
 from collections.abc import Iterable
 from functools import cache
-from itertools import islice
+from itertools import islice, pairwise
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from mapopt.arrays import Array, Floats, Ints, Mask, Offsets, lengths
+from mapopt.arrays import Array, Floats, Ints, Mask, Offsets, lengths, offsets, starts
 from mapopt.errors import MAX_MAGNITUDE, InputError, check_size
 from mapopt.formats import scanner
 from mapopt.formats.files import Bytes
+from mapopt.model.numbers import EXACT
 
 PLAIN = scanner.roles(blanks=b';"', comments=b"#%")
 _MIXED_SEPARATORS = re.compile(rb'\d,\d+"?[ \t;]+"?[-+.\d]|\d"?[ \t;]+"?[-+]?\d+,\d|"[-+]?\d+,\d+"')
 _FAILED_CELL = re.compile(rb"#(DIV/0!|N/A\b|NAME\?|NULL!|NUM!|REF!|VALUE!|SPILL!|CALC!|ERROR!)")
+_SPELT = 1 << 16  # numbers that are written at a time, which limits the Python objects alive
 _SHOWN = 40  # characters of a token in a message
 
 
@@ -186,6 +189,25 @@ def pick(index: int | None, count: int, what: str = "instances") -> int:
     return index or 0
 
 
-def spell(values: Array | Iterable[float]) -> str:
+def spell(values: ArrayLike) -> str:
     """Numbers on one line, in the fewest digits that read back the same."""
-    return " ".join([repr(value).removesuffix(".0") for value in np.ravel(values).tolist()])  # type: ignore[arg-type]
+    return spell_lines(values, offsets([np.size(values)]))[0]
+
+
+def spell_rows(matrix: Array) -> list[str]:
+    """As ``spell_lines``, with a line for each row."""
+    return spell_lines(matrix, np.full(len(matrix), matrix.shape[1]))
+
+
+def spell_lines(values: ArrayLike, widths: Array) -> list[str]:
+    """Lines of so many numbers each, in blocks that are still to be joined by line feeds."""
+    flat, start, blocks = np.ravel(values), starts(widths), []
+    pattern = cache(lambda width: " ".join(["%r"] * width))
+    cuts = np.flatnonzero(np.diff(start[:-1] // _SPELT, prepend=-1, append=-1))
+    for first, end in pairwise(cuts.tolist()):
+        part = flat[start[first] : start[end]]
+        whole = ((part == np.rint(part)) & (np.abs(part) < EXACT)).all()  # these are quicker as integers
+        numbers = (offsets(part) if whole else part).tolist()
+        text = "\n".join(map(pattern, widths[first:end].tolist())) % tuple(numbers)
+        blocks.append(text if whole else text.replace(".0 ", " ").replace(".0\n", "\n").removesuffix(".0"))
+    return blocks

@@ -1,7 +1,6 @@
 """The UAI competitions' files: models, with tables of products or of their natural logs, and evidence."""
 
 import math
-from itertools import pairwise
 
 import numpy as np
 
@@ -9,7 +8,7 @@ from mapopt.arrays import Floats, Ints, Offsets, lengths, offsets, reduce_lists,
 from mapopt.errors import MAX_ENTRIES, MAX_LABELS, MAX_MAGNITUDE, MAX_VARIABLES, InputError, check_size
 from mapopt.formats.files import Bytes
 from mapopt.formats.tabulated import MAX_WRITTEN, table_sizes, tabulated
-from mapopt.formats.tokens import Tokens, spell
+from mapopt.formats.tokens import Tokens, spell, spell_lines
 from mapopt.formats.units import Units
 from mapopt.jit import kernel, unsigned
 from mapopt.model import Model, Result
@@ -145,11 +144,11 @@ def text(model: Model, logs: bool) -> str:
         size = "large" if largest > 1 else "small"
         raise InputError(f"these scores are too {size} for a file of products; use the suffix .LG, for logs")
     values = values + 0.0 if logs else np.exp(values)  # adding 0.0 turns -0.0 into 0.0
-    scopes = [factors.scope[begin:end] for begin, end in pairwise(factors.start)]
-    lines = ["MARKOV", str(len(sizes)), spell(sizes), str(len(scopes))]
-    lines += [spell(np.append(len(scope), scope)) for scope in scopes]
-    for offset, count in zip(factors.offset.tolist(), entries.tolist(), strict=True):
-        lines.append(f"\n{count}\n{spell(values[offset : offset + count])}")
+    arity, count = lengths(factors.start), len(entries)
+    lines = ["MARKOV", str(len(sizes)), spell(sizes), str(count)]
+    lines += spell_lines(np.insert(factors.scope, factors.start[:-1], arity), arity + 1)
+    tables = np.insert(values[spans(factors.offset, entries)], starts(entries)[:-1], entries)
+    lines += spell_lines(tables, np.column_stack([np.tile([0, 1], (count, 1)), entries]).ravel())
     return "\n".join([*lines, *units.comment("#"), ""])
 
 

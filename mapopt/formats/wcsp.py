@@ -5,15 +5,27 @@ arity also makes its table the next shared one, and a count of ``-k`` stands for
 """
 
 import math
-from itertools import pairwise
 
 import numpy as np
 
-from mapopt.arrays import Array, Floats, Ints, Offsets, group, lengths, offsets, reduce_lists, spans, starts
+from mapopt.arrays import (
+    Array,
+    Floats,
+    Ints,
+    Mask,
+    Offsets,
+    group,
+    lengths,
+    offsets,
+    owners,
+    reduce_lists,
+    spans,
+    starts,
+)
 from mapopt.errors import MAX_ENTRIES, MAX_LABELS, MAX_VARIABLES, check_size
 from mapopt.formats.files import Bytes
 from mapopt.formats.tabulated import MAX_WRITTEN, table_sizes, tabulated
-from mapopt.formats.tokens import Tokens, spell
+from mapopt.formats.tokens import Tokens, spell, spell_lines
 from mapopt.formats.units import Units, whole_scale
 from mapopt.jit import kernel
 from mapopt.model import Model
@@ -92,10 +104,12 @@ def _add_functions(model: Model, tokens: Tokens, head: Offsets, top: float, unit
     stray = _fill_tables(tokens.value, sizes, head[own], offset[:-1][own], tables)
     if stray >= 0:
         raise tokens.unexpected("one of the variable's labels", stray)
-    forbidden = tables >= top
-    tables[forbidden] = 0.0
     greatest = reduce_lists(np.maximum, tables, offset, 0.0)
-    tables[forbidden] = math.inf
+    if greatest.max(initial=0.0) >= top:
+        forbidden = np.flatnonzero(tables >= top)
+        tables[forbidden] = 0.0
+        greatest = reduce_lists(np.maximum, tables, offset, 0.0)
+        tables[forbidden] = math.inf
     units.restore(tables)
     model.adopt(Factors(starts(arity[own]), scope[own.repeat(arity)], offset[:-1][own], tables))
     bounds, order = group(offsets(-count[~own] - 1), len(shared))
@@ -132,13 +146,52 @@ def read(data: Bytes, _sense: str | None) -> Model:
     return units.complete(model)
 
 
-def _tuples(table: Floats, shape: list[int]) -> tuple[float, list[str]]:
-    """The commonest cost, and a line for each entry that has another."""
-    costs, uses = np.unique(table, return_counts=True)
-    entry = np.flatnonzero(table != costs[uses.argmax()])
-    columns = [entry // math.prod(shape[axis + 1 :]) % size for axis, size in enumerate(shape)]
-    rows = np.column_stack([*columns, table[entry].astype(np.int64)]).tolist()
-    return costs[uses.argmax()], [" ".join(map(str, row)) for row in rows]
+def _commonest(costs: Floats, start: Offsets) -> Floats:
+    """The cost that each table has most often, and of several such the least."""
+    levels, level = np.unique(costs, return_inverse=True)
+    keys, uses = np.unique(owners(start) * np.int64(len(levels)) + level, return_counts=True)
+    table, level = np.divmod(keys, len(levels))
+    first = table.searchsorted(np.arange(len(start)))
+    level[uses < reduce_lists(np.maximum, uses, first, 0)[table]] = len(levels)
+    return levels[reduce_lists(np.minimum, level, first, 0)]
+
+
+def _sharing(factors: Factors, sizes: Offsets, table: Array) -> tuple[Mask, Offsets]:
+    """Which factors declare a shared table, and the number from 1 of that which each other one uses, or 0."""
+    arity = lengths(factors.start)
+    users = np.flatnonzero((np.bincount(table)[table] > 1) & (arity > 1) & (arity <= _MAX_SHARED_ARITY))
+    first, kind = users[:0], table[users]
+    for position in range(arity[users].max(initial=0)):  # one table may serve in several shapes
+        size = sizes[factors.scope.take(factors.start[users] + position, mode="clip")]
+        keys = kind * (sizes.max() + 1) + size * (position < arity[users])
+        _, first, kind = np.unique(keys, return_index=True, return_inverse=True)
+    declares, used = np.zeros(len(table), np.bool_), np.zeros(len(table), np.int64)
+    declares[users[first]] = True
+    used[users] = declares.cumsum()[users[first]][kind]
+    return declares, used * ~declares
+
+
+def _functions(factors: Factors, sizes: Offsets, costs: Floats, start: Offsets, table: Array) -> list[str]:
+    """A line for each function, and one for each of its entries that does not have its default cost."""
+    arity, default = lengths(factors.start), _commonest(costs, start)[table]
+    declares, used = _sharing(factors, sizes, table)
+    entries = lengths(start)[table] * (used == 0)
+    factor, place = owners(starts(entries)), spans(start[table], entries)
+    listed = costs[place] != default[factor]
+    factor, place = factor[listed], place[listed]
+    count = np.bincount(factor, minlength=len(table))
+    widths, head = (arity + 1).repeat(count + 1), starts(count + 1)[:-1]
+    widths[head] += 2
+    line = starts(widths)
+    numbers, first, last = np.empty(line[-1], np.int64), line[head], np.delete(line[1:], head) - 1
+    numbers[first], numbers[spans(first + 1, arity)] = np.where(declares, -arity, arity), factors.scope
+    numbers[first + arity + 1], numbers[first + arity + 2] = default, count - used
+    numbers[last], entry = costs[place], place - start[table[factor]]
+    for back in range(1, arity.max(initial=0) + 1):
+        reaching = arity[factor] >= back
+        factor, last, entry = factor[reaching], last[reaching], entry[reaching]
+        entry, numbers[last - back] = np.divmod(entry, sizes[factors.scope[factors.start[factor + 1] - back]])
+    return spell_lines(numbers, widths)
 
 
 def _whole_tables(model: Model, factors: Factors) -> tuple[Floats, Offsets, Array, Units, float]:
@@ -159,20 +212,6 @@ def _whole_tables(model: Model, factors: Factors) -> tuple[Floats, Offsets, Arra
 def text(model: Model) -> str:
     factors, sizes = tabulated(model), lengths(model.start)
     costs, start, table, units, top = _whole_tables(model, factors)
-    name, uses = "model" if units == Units() else units.word(), np.bincount(table)
-    lines = [f"{name} {len(sizes)} {sizes.max(initial=0)} {len(table)} {top:.0f}", spell(sizes)]
-    shared: dict[tuple[int, ...], str] = {}  # for a table and its shape, the default and the count
-    for own, (first, end) in zip(table.tolist(), pairwise(factors.start.tolist()), strict=True):
-        scope, shape = factors.scope[first:end], sizes[factors.scope[first:end]].tolist()
-        if (own, *shape) in shared:
-            lines.append(f"{len(scope)} {spell(scope)} {shared[own, *shape]}")
-            continue
-        default, tuples = _tuples(costs[start[own] : start[own + 1]], shape)
-        sharing = uses[own] > 1 and 1 < len(scope) <= _MAX_SHARED_ARITY
-        if sharing:
-            shared[own, *shape] = f"{default:.0f} {-len(shared) - 1}"
-        lines += [
-            f"{spell([-len(scope) if sharing else len(scope), *scope])} {default:.0f} {len(tuples)}",
-            *tuples,
-        ]
-    return "\n".join([*lines, ""])
+    name = "model" if units == Units() else units.word()
+    header = f"{name} {len(sizes)} {sizes.max(initial=0)} {len(table)} {top:.0f}"
+    return "\n".join([header, spell(sizes), *_functions(factors, sizes, costs, start, table), ""])
