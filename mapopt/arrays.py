@@ -12,6 +12,8 @@ Mask = NDArray[np.bool_]
 Matrix = NDArray[np.float64]  # two-dimensional
 Array = NDArray[Any]
 
+MANY_LISTS = 200  # from here on, it pays to ask whether all are pairs, as binaries and conflicts are
+
 
 def floats(values: ArrayLike = ()) -> Floats:
     return np.ascontiguousarray(values, dtype=np.float64)
@@ -54,8 +56,12 @@ def sums(index: Array, weights: Array, size: int) -> Floats:
 
 def reduce_lists(operation: np.ufunc, values: Array, start: Array, empty: float) -> Array:
     """Reduce each list by ``operation``; an empty list gives ``empty``."""
-    result = np.full(len(start) - 1, empty, values.dtype)
-    filled = start[1:] > start[:-1]
+    count = lengths(start)
+    if len(count) > MANY_LISTS and start[-1] == 2 * len(count) and (count == 2).all():
+        return operation(values[: start[-1] : 2], values[1 : start[-1] : 2]).astype(values.dtype, copy=False)
+    if np.count_nonzero(count) == len(count):
+        return operation.reduceat(values[: start[-1]], start[:-1]).astype(values.dtype, copy=False)
+    result, filled = np.full(len(count), empty, values.dtype), count > 0
     result[filled] = operation.reduceat(values[: start[-1]], start[:-1][filled])
     return result
 

@@ -80,28 +80,34 @@ class Assembly:
         arity = lengths(factors.start)
         self.constant += float(factors.values[factors.offset[arity == 0]].sum())
         if (arity == 1).any():
-            variable = factors.scope[factors.start[:-1][arity == 1]]
-            size = self._sizes[variable]
-            entries = factors.values[spans(factors.offset[arity == 1], size)]
-            self.add_costs(spans(self.nodes.start[variable], size), entries)
+            self._add_unary(factors.select(arity == 1))
         for chosen, blocks in (arity == 2, self._pairs), (arity > 2, self._tables):
             if chosen.any():
                 blocks.append(factors.select(chosen))
 
+    def _add_unary(self, factors: Factors) -> None:
+        _, variable, offset, values = factors
+        first, size = self.nodes.start[variable], self._sizes[variable]
+        if (lengths(variable) == 1).all() and (lengths(offset) == size[:-1]).all():  # they lie end to end
+            self.cost[first[0] : first[-1] + size[-1]] += values[offset[0] : offset[-1] + size[-1]]
+        else:
+            self.add_costs(spans(first, size), values[spans(offset, size)])
+
     def add_cliques(self, start: Offsets, label: Ints) -> None:
         """Allow at most one label of each list. Lists that are not over distinct binaries become rows."""
-        count, owner = lengths(start), self.nodes.owner[label]
-        plain = reduce_lists(np.minimum, self.nodes.twin[label], start, NONE) != NONE
+        count, owner = lengths(start), self.nodes.owner.take(label)
+        plain, binary = count > 1, self._sizes == 2
+        if not binary.all():
+            plain &= reduce_lists(np.logical_and, binary.take(owner), start, False)
         if (count == 2).all():
             plain &= owner[::2] != owner[1::2]
         else:
             keys = np.sort(owners(start) * np.int64(len(self._sizes)) + owner)
             plain[keys[1:][keys[1:] == keys[:-1]] // len(self._sizes)] = False
-        binding, odd = plain & (count > 1), ~plain & (count > 1)
-        if binding.any():
-            self._cliques.append(Cliques(starts(count[binding]), label[binding.repeat(count)]))
-        if odd.any():
-            label, ones = label[odd.repeat(count)], np.ones(odd.sum())
+        if plain.any():
+            self._cliques.append(Cliques(starts(count[plain]), label[plain.repeat(count)]))
+        if len(odd := np.flatnonzero(~plain & (count > 1))):
+            label, ones = label[spans(start[odd], count[odd])], np.ones(len(odd))
             terms = label, np.full_like(label, NONE), np.ones(len(label))
             self.add_rows(Rows(starts(count[odd]), *terms, -np.inf * ones, ones))
 

@@ -24,9 +24,11 @@ def lower(content: Content, sign: float, choices: bool = True) -> Reduction:
     if terms:
         assembly.add_terms(terms._replace(weight=sign * terms.weight * (terms.first != ALWAYS)))
     if factors:
-        values = np.zeros(len(factors.values) + PADDING)
-        np.multiply(factors.values, sign, out=values[:-PADDING])
-        assembly.add_factors(factors._replace(values=values).select(lengths(factors.start) > 0))
+        arity, values = lengths(factors.start), factors.values
+        if sign < 0 or arity.max() > 1:  # the graph keeps the other tables, and kernels read past their end
+            values = np.zeros(len(values) + PADDING)
+            np.multiply(factors.values, sign, out=values[:-PADDING])
+        assembly.add_factors(factors._replace(values=values).select(arity > 0))
     if len(content.constraints.lower):
         assembly.add_rows(_rows(content.constraints))
     if len(content.groups.label):

@@ -80,7 +80,7 @@ def restrict(graph: Graph, alive: Mask) -> Restriction:
 
 
 def _shortened(start: Offsets, kept: Mask) -> Offsets:
-    return starts(kept)[start]
+    return starts(reduce_lists(np.add, ints(kept), start, 0))
 
 
 def _restrict_cliques(cliques: Cliques, new: Ints) -> Cliques:

@@ -69,12 +69,16 @@ class Factors(NamedTuple):
 
     def places(self, assignment: Ints, sizes: Array) -> Offsets:
         """Where those entries are in ``values``."""
-        arity = lengths(self.start)
+        arity, label, size = lengths(self.start), assignment.take(self.scope), sizes.take(self.scope)
         entry = np.zeros(len(arity), np.int64)
         for position in range(arity.max(initial=0)):
-            reaching = np.flatnonzero(arity > position)
-            variable = self.scope[self.start[reaching] + position]
-            entry[reaching] = entry[reaching] * sizes[variable] + assignment[variable]
+            reaching = arity > position
+            if reaching.all():
+                at = self.start[:-1] + position
+                entry = entry * size[at] + label[at]
+            else:
+                at = self.start[factor := np.flatnonzero(reaching)] + position
+                entry[factor] = entry[factor] * size[at] + label[at]
         return self.offset + entry
 
 
@@ -85,7 +89,10 @@ class Groups(NamedTuple):
     label: Ints
 
     def broken(self, chosen: Mask) -> Mask:
-        return reduce_lists(np.add, ints(chosen[self.label]), self.start, 0) > 1
+        taken = chosen.take(self.label)
+        if len(taken) == 2 * (len(self.start) - 1) and (lengths(self.start) == 2).all():
+            return taken[::2] & taken[1::2]
+        return reduce_lists(np.add, ints(taken), self.start, 0) > 1
 
 
 class Needs(NamedTuple):
@@ -217,6 +224,6 @@ class Content(NamedTuple):
         chosen = self.chosen(assignment)
         return bool(
             chosen[self.needs.needed[chosen[self.needs.label]]].all()
-            and not self.groups.broken(chosen).any()
-            and not self.constraints.broken(chosen).any()
+            and not (len(self.groups.label) and self.groups.broken(chosen).any())
+            and not (len(self.constraints.lower) and self.constraints.broken(chosen).any())
         )
