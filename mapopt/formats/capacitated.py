@@ -10,7 +10,7 @@ import numpy as np
 
 from mapopt.errors import MAX_VARIABLES
 from mapopt.formats.named import Files, single
-from mapopt.formats.tokens import Tokens, spell
+from mapopt.formats.tokens import Tokens, spell, spell_lines, spell_rows
 from mapopt.problems.capacitated import CapacitatedFacilityLocation
 
 LAYOUTS = ["sscflp_holmberg", "cap_orlib"]
@@ -61,9 +61,9 @@ def _by_customer(tokens: Tokens, first: int, customers: int) -> bool:
 def _written(problem: CapacitatedFacilityLocation) -> tuple[str, CapacitatedFacilityLocation]:
     data = problem.opening_costs, problem.service_costs, problem.demands, problem.capacities
     lines = [spell(problem.service_costs.shape[::-1])]
-    lines += map(spell, np.column_stack([problem.capacities, problem.opening_costs]))
-    for demand, costs in zip(problem.demands, problem.service_costs, strict=True):
-        lines += spell([demand]), spell(costs)
+    lines += spell_rows(np.column_stack([problem.capacities, problem.opening_costs]))
+    widths = np.tile([1, len(problem.capacities)], len(problem.demands))
+    lines += spell_lines(np.column_stack([problem.demands, problem.service_costs]), widths)
     return "\n".join([*lines, ""]), CapacitatedFacilityLocation(*data)
 
 

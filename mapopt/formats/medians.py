@@ -6,7 +6,7 @@ import numpy as np
 
 from mapopt.errors import MAX_ENTRIES, MAX_LABELS, MAX_VARIABLES
 from mapopt.formats.named import Files, single
-from mapopt.formats.tokens import Tokens, spell
+from mapopt.formats.tokens import Tokens, spell_rows
 from mapopt.problems.medians import PMedian
 
 LAYOUTS = ["pmed_orlib", "pmed_matrix"]
@@ -48,7 +48,7 @@ def _network(tokens: Tokens) -> PMedian:
 
 def _written(problem: PMedian) -> tuple[str, PMedian]:
     customers, facilities = problem.service_costs.shape
-    lines = [f"matrix {facilities} {customers} {problem.p}", *map(spell, problem.service_costs), ""]
+    lines = [f"matrix {facilities} {customers} {problem.p}", *spell_rows(problem.service_costs), ""]
     return "\n".join(lines), PMedian(problem.service_costs, problem.p)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from mapopt.errors import MAX_ENTRIES, InputError
 from mapopt.formats.named import Files, single
-from mapopt.formats.tokens import Tokens, spell
+from mapopt.formats.tokens import Tokens, spell_rows
 from mapopt.problems.portfolios import Mandate, Market, Portfolio
 
 
@@ -46,11 +46,9 @@ def _written(problem: Portfolio) -> tuple[str, Portfolio]:
     deviation, (one, other) = np.sqrt(covariance.diagonal()), np.triu_indices(len(mean))
     scale = deviation[one] * deviation[other]
     correlation = np.where(one == other, 1.0, covariance[one, other] / np.where(scale > 0, scale, 1.0))
-    rows = [
-        *np.column_stack([mean, deviation]),
-        *np.column_stack([one + 1, other + 1, correlation.clip(-1, 1)]),
-    ]
-    return "\n".join([str(len(mean)), *map(spell, rows), ""]), Portfolio(problem.market, problem.mandate)
+    lines = spell_rows(np.column_stack([mean, deviation]))
+    lines += spell_rows(np.column_stack([one + 1, other + 1, correlation.clip(-1, 1)]))
+    return "\n".join([str(len(mean)), *lines, ""]), Portfolio(problem.market, problem.mandate)
 
 
 FILES = {"portfolio": Files(Portfolio, ["port_orlib"], single(_read), _written)}

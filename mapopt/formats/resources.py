@@ -11,7 +11,7 @@ import numpy as np
 from mapopt.arrays import group, owners
 from mapopt.errors import MAX_LABELS, MAX_VARIABLES
 from mapopt.formats.named import Files, single
-from mapopt.formats.tokens import Tokens, spell
+from mapopt.formats.tokens import Tokens, spell, spell_rows
 from mapopt.problems.resources import Curves, ResourceAllocation, Uses
 
 
@@ -40,7 +40,7 @@ def _written(problem: ResourceAllocation) -> tuple[str, ResourceAllocation]:
     sizes = len(problem.activities), len(capacities), len(curves.level), len(uses.rate)
     points = np.column_stack([owners(curves.start), curves.level, curves.utility])
     rates = np.column_stack([uses.activity, uses.resource, uses.rate])
-    lines = [spell(sizes), *map(spell, [capacities, *points, *rates])]
+    lines = [spell(sizes), spell(capacities), *spell_rows(points), *spell_rows(rates)]
     return "\n".join([*lines, ""]), ResourceAllocation(curves, uses, capacities)
 
 

@@ -9,7 +9,7 @@ from mapopt.arrays import Ints, Matrix
 from mapopt.errors import InputError
 from mapopt.formats.named import Files, single
 from mapopt.formats.scanner import roles
-from mapopt.formats.tokens import Tokens, spell
+from mapopt.formats.tokens import Tokens, spell_rows
 from mapopt.problems.tours import MAX_CITIES, Tsp, straight_lines
 
 _ROLES = roles(blanks=b';":', comments=b"#%")
@@ -168,12 +168,11 @@ def _written(problem: Tsp) -> tuple[str, Tsp]:
             "EDGE_WEIGHT_FORMAT: FULL_MATRIX",
             *["DISPLAY_DATA_TYPE: TWOD_DISPLAY"] * (points is not None),
         ]
-        lines += ["EDGE_WEIGHT_SECTION", *map(spell, problem.distances)]
+        lines += ["EDGE_WEIGHT_SECTION", *spell_rows(problem.distances)]
     if points is not None:
         lines.append("DISPLAY_DATA_SECTION" if metric == "EXPLICIT" else "NODE_COORD_SECTION")
-        lines += [
-            f"{city} {spell(point[: 2 + metric.endswith('3D')])}" for city, point in enumerate(points, 1)
-        ]
+        axes = points[:, : 2 + metric.endswith("3D")]
+        lines += spell_rows(np.column_stack([np.arange(1, len(points) + 1), axes]))
     return "\n".join([*lines, "EOF", ""]), Tsp(problem.distances)
 
 
