@@ -53,7 +53,8 @@ class QuadraticAssignment(Model):
         )
         self._add_flows()
         labels, least = np.arange(count * places).reshape(shape).T, 1 if count == places else -math.inf
-        self.add_rows(np.full(places, count), np.ones(labels.size), labels, least, 1)
+        names = [f"location {name}" for name in self.locations]
+        self.add_rows(np.full(places, count), np.ones(labels.size), labels, least, 1, names=names)
 
     def _add_flows(self) -> None:
         flows, distances = self.flows, self.distances

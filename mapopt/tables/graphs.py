@@ -6,7 +6,7 @@ from os import PathLike
 import numpy as np
 import polars as pl
 
-from mapopt.arrays import Ints
+from mapopt.arrays import Floats, Ints
 from mapopt.errors import InputError
 from mapopt.formats import graph_markup
 from mapopt.formats.files import blaming, load, suffix
@@ -47,7 +47,6 @@ def read_graph(
     table, ends = _edge_table(edges, ends, edge_weight is not None, notes)
     given = None if edge_weight == DEFAULT_WEIGHT else edge_weight
     edge_weights = table.amounts(given, [DEFAULT_WEIGHT]) if edge_weight else None
-    notes += table.assumed("each edge weighs 1") if edge_weight and edge_weights is None else []
     if nodes is None:
         if weight not in (None, DEFAULT_WEIGHT):
             raise InputError(f"the weights {weight!r} need a table of nodes")
@@ -55,14 +54,15 @@ def read_graph(
         notes += table.assumed("each node weighs 1") if weight else []
         if twins := names.twins():
             notes.append(f"{twins[0]!r} and {twins[1]!r} are two nodes")
-        return Graph(names, np.ones(len(names)), positions, edge_weights, notes)
-    listed = read_table(nodes, [*NODES, weight or ""], "the nodes")
-    names = listed.row_names(None, NODES, [weight])
-    weights = listed.amounts(None if weight == DEFAULT_WEIGHT else weight or 1.0, [DEFAULT_WEIGHT])
-    positions = np.column_stack([table.positions(end, names) for end in ends])
-    if weights is None:
-        weights, notes = np.ones(len(names)), notes + listed.assumed("each node weighs 1")
-    return Graph(names, weights, positions, edge_weights, notes)
+        weights: Floats | None = None
+    else:
+        listed = read_table(nodes, [*NODES, weight or ""], "the nodes")
+        names = listed.row_names(None, NODES, [weight])
+        weights = listed.amounts(None if weight == DEFAULT_WEIGHT else weight or 1.0, [DEFAULT_WEIGHT])
+        positions = np.column_stack([table.positions(end, names) for end in ends])
+        notes += listed.assumed("each node weighs 1") if weights is None else []
+    notes += table.assumed("each edge weighs 1") if edge_weight and edge_weights is None else []
+    return Graph(names, np.ones(len(names)) if weights is None else weights, positions, edge_weights, notes)
 
 
 def _edge_table(

@@ -153,10 +153,11 @@ def test_handles_take_constraints_and_added_variables_stay_out_of_the_solution()
 @pytest.mark.parametrize("generate", problems.GENERATORS.values())
 def test_a_generator_repeats_with_its_seed_and_checks_its_parameters(generate):
     def content(seed):
-        return repr(generate(6, seed=seed).content())
+        return repr(generate(6, seed=seed).stated())
 
     assert content(1) == content(1) != content(2)
-    assert generate(1).variable_count >= 1
+    least = 3 if generate is problems.random_tsp else 1
+    assert generate(least).variable_count >= (generate is not problems.random_matching)  # which has no edge
     _, *options = inspect.signature(generate).parameters.values()
     for option in options:
         assert option.kind is option.KEYWORD_ONLY
