@@ -27,7 +27,12 @@ class Cliques(NamedTuple):
     def cost(self, chosen: Mask) -> float:
         return np.inf if Groups(*self).broken(chosen).any() else 0.0
 
+    def untouched(self, nodes: Nodes) -> bool:
+        """Whether the lists are long, and have no certain label. A mask shows that ten times as fast."""
+        return len(self.label) > UNCACHED and not (nodes.cost[nodes.twin] == np.inf).take(self.label).any()
 
+
+UNCACHED = 500_000  # entries; from here on, most reads of a label's cost miss the cache
 NO_CLIQUES = Cliques(offsets([0]), ints())
 
 

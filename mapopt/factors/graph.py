@@ -89,8 +89,12 @@ class Graph(NamedTuple):
         linear = self.rows
         if not linear.linear:
             linear = linear.select(reduce_lists(np.maximum, linear.partner, linear.start, NONE) == NONE)
-        rules = (cliques, self.cliques), (choices, self.choices), (rows, linear)
-        while sum(module.propagate(kind, nodes) for module, kind in rules if kind):
+        rules = (rows, linear), (choices, self.choices), (cliques, self.cliques)
+        while sum(
+            module.propagate(kind, nodes)
+            for module, kind in rules
+            if kind and not (module is cliques and self.cliques.untouched(nodes))
+        ):
             pass
         return nodes.cost < np.inf
 
