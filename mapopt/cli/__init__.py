@@ -23,8 +23,6 @@ from mapopt.errors import InputError
 from mapopt.named import PROBLEMS
 from mapopt.text import plain
 
-YOUNG_OBJECTS = 200_000  # between collections of garbage; the usual 700 make importing numba a fifth slower
-
 
 def _print_version(wanted: bool) -> None:
     if wanted:
@@ -66,7 +64,6 @@ def _app() -> typer.Typer:
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command, and exit with its status."""
     if arguments is None:  # the process is ours
-        gc.set_threshold(YOUNG_OBJECTS)
         atexit.register(gc.freeze)  # or Python's exit would comb through all of numba for garbage
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name may not fit the terminal's encoding
