@@ -136,7 +136,8 @@ def _print_table(records: list[Record], baseline: str) -> None:
     ]
     for record, mark in zip(records, marks, strict=True):
         words = plain(record["file"]), record["method"], record["status"]
-        values = number(record["objective"]), number(record["bound"]), percent(record["gap"])
+        gap = 0.0 if record["status"] == "optimal" else record["gap"]  # as in a summary
+        values = number(record["objective"]), number(record["bound"]), percent(gap)
         table.add_row(*map(Text, (*words, *values, f"{record['seconds']:.3f}", mark)))
     Console(width=UNWRAPPED).print(table)
     if any(mark.startswith(("<", ">", "?")) for mark in marks):

@@ -79,17 +79,19 @@ def marginals(
 
 
 def _summary(result: "Marginals") -> str:
+    from mapopt.model.naming import Names
+
     lines = [("method", result.method), ("converged", _STOPS[result.stop_reason])]
     if result.log_z is not None and result.probabilities is not None:
         lines.append(("log Z", f"{number(result.log_z)} ({result.log_z_kind})"))
     lines.append(("time", f"{result.seconds:.3f} s" + f", {result.sweeps:,} sweeps" * bool(result.sweeps)))
     count = 0 if result.probabilities is None else result.model.variable_count
-    names = {index: name for name, index in result.model.naming()[0].items()}
+    names = Names(result.model)
     for index in range(min(count, MAX_SHOWN)):
         chances = list(result.of(result.model.numbered(index)).items())
         words = [f"{label}: {chance:.6f}" for label, chance in chances[:MAX_SHOWN]]
         words += ["..."] * (len(chances) > MAX_SHOWN)
-        lines.append((plain(str(names.get(index, index))), plain("  ".join(words))))
+        lines.append((plain(names.variable(index)), plain("  ".join(words))))
     if count > MAX_SHOWN:
         lines.append(("...", f"({count:,} variables in all; --json prints them)"))
     width = max(len(name) for name, _ in lines)
