@@ -48,7 +48,10 @@ class _Transversal(NamedTuple):
 
 
 def may_suit(graph: Graph) -> bool:
-    return graph.binary and graph.variable_count <= MATRIX_NODES and suits(graph)
+    if not graph.binary or graph.variable_count > MATRIX_NODES or not suits(graph):
+        return False
+    gap = np.abs(np.diff(graph.nodes.cost.reshape(-1, 2)))
+    return bool((gap == gap[0]).all())
 
 
 def transversals(goal: Goal, tight: float = TIGHT) -> Iterator[float]:

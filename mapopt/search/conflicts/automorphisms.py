@@ -11,13 +11,14 @@ from mapopt.arrays import Array, Floats, Ints, ints, lengths, owners
 from mapopt.factors.covering import Adjacency
 
 MATCHES = 6  # random elements of a group; each further one halves the chance of missing a part of it
+MOST_WORK = 20_000_000  # a graph without symmetry usually shows that at once
 ROUND_WORK = 25_000, 4  # nanoseconds for a round of refinement: fixed, and for each end of an edge
 _ODD, _HALF = np.uint64(0x9E3779B97F4A7C15), np.uint64(32)
 
 
-def automorphisms(graph: Adjacency, traits: Floats, rng: np.random.Generator, work: float) -> list[Ints]:
-    """Some permutations that keep the edges and each row of ``traits``, found within about this work."""
-    refiner = _Refiner(graph, work)
+def automorphisms(graph: Adjacency, traits: Floats, rng: np.random.Generator) -> list[Ints]:
+    """Some permutations that keep the edges and each row of ``traits``."""
+    refiner = _Refiner(graph)
     colour = np.zeros(traits.shape[1], np.uint64)
     for trait in traits:
         colour = _mixed(colour + _mixed((trait + 0.0).view(np.uint64)))  # adding zero turns -0 into 0
@@ -44,10 +45,10 @@ def _mixed(colour: Array) -> Array:
 
 
 class _Refiner:
-    def __init__(self, graph: Adjacency, work: float) -> None:
+    def __init__(self, graph: Adjacency) -> None:
         self._linked = lengths(graph.start) > 0
         self._first, self._neighbour = graph.start[:-1][self._linked], graph.neighbour.astype(np.intp)
-        self._rounds = work // (ROUND_WORK[0] + ROUND_WORK[1] * len(graph.neighbour))
+        self._rounds = MOST_WORK // (ROUND_WORK[0] + ROUND_WORK[1] * len(graph.neighbour))
 
     def refined(self, colour: Array) -> Array:
         before = len(colour)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from copy import copy as copied
 from typing import NamedTuple
 
 import numpy as np
@@ -33,13 +34,14 @@ from mapopt.jit import copy, inline, kernel
 from mapopt.search.conflicts.automorphisms import automorphisms
 from mapopt.search.conflicts.colouring import Colouring, absorb, cover
 from mapopt.search.conflicts.orbits import GENERATORS, Groups, stabilise
-from mapopt.search.conflicts.ordering import peeling_order
+from mapopt.search.conflicts.ordering import peeled
 from mapopt.search.conflicts.packing import PINNED, Packing
 from mapopt.search.conflicts.pricing import best_price
 from mapopt.search.prover import Prover
 
 STEP_NANOSECONDS = 2  # about what one counted step takes
-SYMMETRY_WORK = 20_000_000  # at most; a graph without symmetry shows that almost at once
+COMPACTING_WORK = 200_000, 2  # of setting up an inner prover: fixed, and for each pair of its nodes
+COMPACTING_SHARE = 0.25  # the most that this may be of the work of an average branch
 ROUNDING = 1e-12  # the margin on a priced bound, relative to the numbers in it
 
 _LEVEL = np.dtype(
@@ -61,6 +63,9 @@ class _Problem(NamedTuple):
     weight: Floats
     use: Floats  # rows by nodes
 
+    def select(self, nodes: Ints) -> _Problem:
+        return _Problem(self.weight[nodes], np.ascontiguousarray(self.use[:, nodes]))
+
 
 class _Stack(NamedTuple):
     levels: Array
@@ -68,6 +73,13 @@ class _Stack(NamedTuple):
     branches: Words  # the last row is scratch
     capacity: Floats  # levels by rows
     depth: Offsets  # one number: the top level, or -1 when done
+
+    @staticmethod
+    def of(size: int, capacity: Floats) -> _Stack:
+        levels, candidates = np.zeros(size + 1, _LEVEL), empty_sets(size + 1, size)
+        levels[0], candidates[0] = (0.0, np.nan, np.inf, 0, False, False), pack(np.ones(size, np.bool_))
+        branches = empty_sets(size + 2, size)
+        return _Stack(levels, candidates, branches, np.tile(capacity, (size + 1, 1)), offsets([0]))
 
 
 def bitset_prover(graph: Graph, rng: np.random.Generator | None = None) -> Prover | None:
@@ -86,31 +98,25 @@ def bitset_prover(graph: Graph, rng: np.random.Generator | None = None) -> Prove
     if (packing.role == PINNED).any():
         return None
     use, capacity = _with_surrogate(packing)
-    order = peeling_order(packing.conflicts, packing.weight)
-    conflicts = packing.conflicts.matrix(order)
-    problem, size = _Problem(packing.weight[order], np.ascontiguousarray(use[:, order])), len(order)
-    stack = _Stack(
-        np.zeros(size + 1, _LEVEL),
-        empty_sets(size + 1, size),
-        empty_sets(size + 2, size),
-        np.tile(capacity, (size + 1, 1)),
-        offsets([0 if (capacity >= 0).all() and graph.constant < np.inf else -1]),
-    )
-    groups, traits = Groups.of(size), np.vstack([packing.weight, use])
-    found = automorphisms(packing.conflicts, traits, rng, SYMMETRY_WORK) if rng else []
-    if found and rng:
-        groups.generate([order.argsort()[image[order]] for image in found], rng)
-    stack.levels[0] = 0.0, np.nan, np.inf, 0, False, bool(found)
-    stack.candidates[0] = pack(np.logical_and.reduce(problem.use <= capacity[:, np.newaxis]))
-    label = packing.label[order]
+    fitting = pack(np.logical_and.reduce(use <= capacity[:, np.newaxis]))
+    order, conflicts = peeled(packing.conflicts.matrix(), packing.weight, fitting)
 
     def decode(nodes: Ints) -> Ints:
         labels = packing.label ^ 1
-        labels[order[nodes]] = label[nodes]
+        labels[order[nodes]] ^= 1
         return expand(labels)
 
-    empty_cost = graph.constant + float(graph.nodes.cost[label ^ 1].sum())
-    return _BitsetProver(problem, Colouring.of(conflicts), groups, stack, empty_cost, decode)
+    empty_cost = graph.constant + float(graph.nodes.cost[packing.label ^ 1].sum())
+    problem = _Problem(packing.weight, use).select(order)
+    prover = _BitsetProver(problem, Colouring.of(conflicts), capacity, empty_cost, decode)
+    if (capacity < 0).any() or graph.constant == np.inf:
+        prover.stack.depth[0] = -1
+    elif rng and (found := automorphisms(packing.conflicts, np.vstack([packing.weight, use]), rng)):
+        place = np.zeros(len(packing.label), np.int32)
+        place[order] = np.arange(len(order))
+        prover.groups.generate([place[image[order]] for image in found], rng)
+        prover.stack.levels["symmetric"][0] = True
+    return prover
 
 
 def _with_surrogate(packing: Packing) -> tuple[Floats, Floats]:
@@ -123,25 +129,74 @@ def _with_surrogate(packing: Packing) -> tuple[Floats, Floats]:
     return np.vstack([use, share @ use]), np.append(capacity, share @ capacity * (1 + ROUNDING))
 
 
-class _BitsetProver(NamedTuple):
-    problem: _Problem
-    colouring: Colouring
-    groups: Groups
-    stack: _Stack
-    empty_cost: float
-    decode: Callable[[Ints], Ints]
+class _BitsetProver:
+    """Where branches take long, each gets a prover of its own: its rows are shorter and its order better."""
+
+    def __init__(
+        self,
+        problem: _Problem,
+        colouring: Colouring,
+        capacity: Floats,
+        empty_cost: float,
+        decode: Callable[[Ints], Ints],
+    ) -> None:
+        self.problem, self.colouring, self.empty_cost, self.decode = problem, colouring, empty_cost, decode
+        size = len(problem.weight)
+        self.groups, self.stack = Groups.of(size), _Stack.of(size, capacity)
+        self._inner: _BitsetProver | None = None
+        self._work = 0
 
     def advance(self, cutoff: float, work: int) -> Ints | None:
-        stack, target = self.stack, float(self.empty_cost - cutoff)
-        if _search(self.problem, self.colouring, self.groups, stack, target, int(work)):
+        stack, end, labels = self.stack, self._work + max(work, 1), None
+        while self._work < end and stack.depth[0] >= 0 and labels is None:
+            if inner := self._inner:
+                before, labels = inner._work, inner.advance(cutoff, end - self._work)
+                self._work += inner._work - before
+                self._inner = inner if inner.stack.depth[0] >= 0 else None
+            else:
+                labels = self._search(float(self.empty_cost - cutoff), int(end - self._work))
+        return labels
+
+    def _search(self, target: float, work: int) -> Ints | None:
+        stack, steps = self.stack, int(self.colouring.work[0])
+        tried = len(self.problem.weight) - _count(stack.candidates[0])
+        affordable = COMPACTING_SHARE * self._work / max(tried, 1) - COMPACTING_WORK[0]
+        stop = 1 if affordable > 0 else NONE
+        found = _search(self.problem, self.colouring, self.groups, stack, target, work, stop)
+        self._work += STEP_NANOSECONDS * (int(self.colouring.work[0]) - steps)
+        if found:
             return self.decode(stack.levels["node"][: stack.depth[0] + 1])
+        if stack.depth[0] == 1 and COMPACTING_WORK[1] * _count(stack.candidates[1]) ** 2 < affordable:
+            self._compact()
         return None
+
+    def _compact(self) -> None:
+        """Move what is left of the second level to an inner prover."""
+        stack, (root, level), decode = self.stack, self.stack.levels[:2], self.decode
+        if level["borrowed"] or level["symmetric"]:
+            return
+        node = int(root["node"])
+        order, conflicts = peeled(self.colouring.conflicts, self.problem.weight, stack.candidates[1])
+        self._inner = _BitsetProver(
+            self.problem.select(order),
+            Colouring.of(conflicts)._replace(dense=self.colouring.dense),
+            stack.capacity[1],
+            self.empty_cost - float(level["weight"]),
+            lambda nodes: decode(np.append(order[nodes], node)),
+        )
+        stack.depth[0] = 0
 
     @property
     def bound(self) -> float:
         if self.stack.depth[0] < 0:
             return math.inf
-        return self.empty_cost - _most_weight(self.problem, self.colouring, self.stack)
+        own = self.empty_cost - _most_weight(self.problem, self.colouring, self.stack)
+        return min(own, self._inner.bound) if self._inner else own
+
+    @property
+    def left(self) -> float:
+        """The first level's branches, as a part of all nodes."""
+        return (1 + _count(self.stack.branches[0])) / (1 + len(self.problem.weight))
 
     def split(self) -> Prover | None:
         """Give up half the branches of the lowest level that has any to spare."""
@@ -152,7 +207,7 @@ class _BitsetProver(NamedTuple):
             np.arange(top + 1) == stack.depth[0]
         )
         if not spare.any():
-            return None
+            return self._inner.split() if self._inner else None
         depth, other = spare.argmax(), _Stack._make(part.copy() for part in stack)
         branches = unpack(stack.branches[depth])
         branches[np.flatnonzero(branches)[: (branches.sum() + 1) // 2]] = False
@@ -164,15 +219,30 @@ class _BitsetProver(NamedTuple):
         other.candidates[depth] &= ~gone
         other.branches[depth] &= ~gone
         stack.branches[depth], stack.levels["borrowed"][depth] = kept, True
-        groups = Groups._make(part.copy() for part in self.groups)
-        return self._replace(colouring=Colouring.of(self.colouring.conflicts), groups=groups, stack=other)
+        twin = copied(self)
+        twin.colouring, twin.stack, twin._inner = Colouring.of(self.colouring.conflicts), other, None
+        twin.groups = Groups._make(part.copy() for part in self.groups)
+        return twin
+
+
+def _count(nodes: Words) -> int:
+    return int(np.bitwise_count(nodes).sum())
 
 
 @kernel
 def _search(
-    problem: _Problem, colouring: Colouring, groups: Groups, stack: _Stack, target: float, work: int
+    problem: _Problem,
+    colouring: Colouring,
+    groups: Groups,
+    stack: _Stack,
+    target: float,
+    work: int,
+    stop: int,
 ) -> bool:
-    """Search for a set that weighs ``target`` or more. Returns whether the level just closed is one."""
+    """Search for a set that weighs ``target`` or more. Returns whether the level just closed is one.
+
+    It also pauses on coming to the level ``stop``.
+    """
     depth, pause, found = stack.depth[0], colouring.work[0] + work // STEP_NANOSECONDS + 1, False
     while depth >= 0 and colouring.work[0] < pause and not found:
         level = stack.levels[depth]
@@ -192,6 +262,8 @@ def _search(
         else:
             found = level.weight >= target and not level.borrowed
             depth -= 1
+        if depth == stop:
+            break
     stack.depth[0] = depth
     return found
 

@@ -49,7 +49,8 @@ class Colouring(NamedTuple):
 
     @staticmethod
     def of(conflicts: Words) -> "Colouring":
-        size = len(conflicts)
+        size, degree = len(conflicts), np.bitwise_count(conflicts).sum(axis=1, dtype=np.float64)
+        presence = (size - degree) ** 2  # how often each node is still a candidate two levels down
         return Colouring(
             conflicts,
             np.zeros(size),
@@ -61,7 +62,7 @@ class Colouring(NamedTuple):
             np.zeros(size, np.int32),
             np.zeros(size + 1, np.int32),
             np.zeros(1, np.int64),
-            bool(np.bitwise_count(conflicts).sum() > DENSE * size * size),
+            bool(presence @ degree > DENSE * size * presence.sum()),
         )
 
 

@@ -3,27 +3,56 @@
 import numpy as np
 
 from mapopt.arrays import Floats, Ints
-from mapopt.factors.covering import Adjacency, neighbours
-from mapopt.jit import kernel
+from mapopt.bits import Words, discard, empty_sets, insert, lowest, without_lowest
+from mapopt.jit import inline, kernel
 
 
-def peeling_order(conflicts: Adjacency, weight: Floats) -> Ints:
-    """Put last, again and again, the node whose neighbours outweigh it most."""
-    order, weight = np.empty(len(weight), np.int32), np.maximum(weight, 0.0)
-    _peel(conflicts, weight, -weight, order)
-    return order
+def peeled(conflicts: Words, weight: Floats, nodes: Words) -> tuple[Ints, Words]:
+    """Put last, again and again, the node whose neighbours outweigh it most.
+
+    Returns these nodes in that order, and the conflicts among them, renumbered to match.
+    """
+    size, weight = int(np.bitwise_count(nodes).sum()), np.maximum(weight, 0.0)
+    order, matrix = np.empty(size, np.int32), empty_sets(size, size)
+    _peel(conflicts, weight, nodes.copy(), -weight, order)
+    place = np.empty(len(weight), np.int32)
+    place[order] = np.arange(size)
+    _renumber(conflicts, nodes, order, place, matrix)
+    return order, matrix
 
 
 @kernel
-def _peel(conflicts: Adjacency, weight: Floats, blocked: Floats, order: Ints) -> None:
-    for node in range(len(order)):
-        for other in neighbours(conflicts, node):
-            blocked[node] += weight[other]
+def _peel(conflicts: Words, weight: Floats, left: Words, blocked: Floats, order: Ints) -> None:
+    for index, word in enumerate(left):
+        while word:
+            node, word = 64 * index + lowest(word), without_lowest(word)
+            _add(blocked, conflicts[node], left, weight[node])
     for place in range(len(order) - 1, -1, -1):
-        worst = 0
-        for node in range(len(order)):
-            if blocked[node] > blocked[worst]:
-                worst = node
-        order[place], blocked[worst] = worst, -np.inf
-        for other in neighbours(conflicts, worst):
-            blocked[other] -= weight[worst]
+        worst, most = 0, -np.inf
+        for index, word in enumerate(left):
+            while word:
+                node, word = 64 * index + lowest(word), without_lowest(word)
+                if blocked[node] > most:
+                    worst, most = node, blocked[node]
+        order[place] = worst
+        discard(left, worst)
+        _add(blocked, conflicts[worst], left, -weight[worst])
+
+
+@inline
+def _add(blocked: Floats, row: Words, left: Words, amount: float) -> None:
+    for index in range(len(left)):
+        word = row[index] & left[index]
+        while word:
+            blocked[np.uint64(64 * index + lowest(word))] += amount
+            word = without_lowest(word)
+
+
+@kernel
+def _renumber(conflicts: Words, nodes: Words, order: Ints, place: Ints, matrix: Words) -> None:
+    for row, node in enumerate(order):
+        for index in range(len(nodes)):
+            word = conflicts[node, index] & nodes[index]
+            while word:
+                insert(matrix[row], place[64 * index + lowest(word)])
+                word = without_lowest(word)

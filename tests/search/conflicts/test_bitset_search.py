@@ -1,11 +1,17 @@
 import numpy as np
 import pytest
 
-from mapopt.search.conflicts import bitset_prover
+from mapopt.search.conflicts import bitset_prover, bitset_search
 from tests.models import least_cost, random_graph
 from tests.search.conflicts.graphs import best_set, conflict_graph, every_cost
 
 MARGIN = 1e-9
+
+
+@pytest.fixture(params=[False, True], ids=["whole", "compacting"])
+def _either_way(request, monkeypatch):
+    if request.param:
+        monkeypatch.setattr(bitset_search, "COMPACTING_WORK", (0, 0))
 
 
 def minimise(graph, prover):
@@ -17,9 +23,10 @@ def minimise(graph, prover):
     return best
 
 
+@pytest.mark.usefixtures("_either_way")
 @pytest.mark.parametrize("splitting", [False, True])
 def test_each_solution_within_the_cutoff_comes_once_and_the_bound_always_holds(splitting):
-    for seed in range(120):
+    for seed in range(80):
         graph = conflict_graph(seed, 13, 2 + seed % 5, rows=seed % 3)
         costs = np.sort(every_cost(graph))
         cutoff = costs[min(seed % 7, np.isfinite(costs).sum() - 1)] + MARGIN

@@ -59,7 +59,7 @@ def test_a_solution_is_skipped_only_if_another_of_its_cost_is_returned(splitting
 )
 def test_the_permutations_found_generate_the_group(graph, order):
     conflicts = Packing.of(lowered(problems.independent_set(graph))).conflicts
-    found = automorphisms(conflicts, np.ones((1, len(graph))), np.random.default_rng(0), 1e7)
+    found = automorphisms(conflicts, np.ones((1, len(graph))), np.random.default_rng(0))
     group = [tuple(range(len(graph)))]
     for element in group:
         group += {tuple(image[ints(element)]) for image in found} - set(group)
