@@ -29,6 +29,7 @@ class Ranking:
     def __init__(self, whole: Run, likeness: Likeness, count: int, callback: Callback | None) -> None:
         self.whole, self.pool, self._callback = whole, Pool(whole, likeness, count), callback
         self._best: Result | None = None
+        self._bounds: dict[int, float] = {}  # of the places that had a solve of their own
 
     def solve(self, method: str, distance: int, first: Solve, others: Solve) -> Result:
         """``first`` carries out the run for the best solution, and ``others`` any run after it."""
@@ -52,6 +53,7 @@ class Ranking:
         whole, pool = self.whole, self.pool
         rest, reason = whole.model.copy(), result.stop_reason
         while result.assignment is not None and len(pool) < pool.count and not whole.stopped():
+            self._bounds[len(pool) - 1] = run.bound  # later ones miss a better solution that is too near
             pool.likeness.keep_away(rest, result.assignment, distance)
             run, result = self._next(rest, solve, result.method, run.bound)
             if reason == "proved":  # after an unproved solution, a bound says nothing about its place
@@ -102,7 +104,8 @@ class Ranking:
         return replace(places[0], alternatives=tuple(places), trace=Trace([*best.trace, last]))
 
     def _place(self, shared: Result, place: int) -> Result:
-        whole, found, bound = self.whole, self.pool.ranked[place], self.pool.bound
+        whole, found = self.whole, self.pool.ranked[place]
+        bound = min(self.pool.bound, self._bounds.get(place, math.inf))
         proved = whole.proves(bound, found.cost)
         exact = bound >= found.cost or (proved and whole.tolerance(found.cost) == whole.step)
         return replace(

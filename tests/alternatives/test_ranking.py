@@ -1,5 +1,6 @@
 import itertools
 import signal
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -195,3 +196,13 @@ def test_the_json_lists_the_alternatives():
 def test_bad_options_are_refused(options):
     with pytest.raises(InputError):
         mapopt.solve(problems.knapsack([1], [1], 1), **options)
+
+
+def test_a_place_keeps_its_own_bound_where_a_neighbour_is_better_within_the_tolerance():
+    model = Model()
+    x = model.add_binaries(3)
+    model.add_terms([-1e10 / 3, -1 / 3, 1e3], x.label(1))
+    start = replace(mapopt.solve(model), assignment=np.array([1, 0, 0]))
+    result = mapopt.solve(model, k_best=2, min_distance=2, warm_start=start)
+    assert result.status == "optimal"
+    assert result.bound <= model.evaluate([1, 1, 0])
