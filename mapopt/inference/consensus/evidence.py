@@ -14,6 +14,8 @@ from mapopt.inference.consensus.agents import Agents
 from mapopt.model.numbers import numbers
 from mapopt.problems.graphs import as_graph
 
+RULED_OUT = 50  # for each agent; it leaves a belief of exp(-50), and a posterior of its N-th power
+
 
 class Evidence(NamedTuple):
     """``offset`` is what was taken out of the agents' costs, to bring the least of each to zero."""
@@ -29,22 +31,39 @@ def gather(graph: Any, likelihoods: Any, prior: Any, compatibility: Any, method:
     nodes, edges = _network(graph)
     names, table = _likelihoods(likelihoods, nodes)
     if not log:
-        hint = "; if it underflowed, pass logarithms with log=True"
-        table = _log(table, lambda i, k: f"the likelihood of {names[k]!r} at agent {nodes[i]!r}", hint)
+        table = _log(table, lambda i, k: f"the likelihood of {names[k]!r} at agent {nodes[i]!r}")
     costs, size = -table - _log_prior(prior, names) / len(nodes), len(names)
     matrices = np.zeros((len(nodes), 0))
     if compatibility is not None and method == "mean-field":
         check_size(len(nodes) * size * size, MAX_ENTRIES, "entries in the agents' matrices")
         tables, place = _compatibilities(compatibility, nodes, edges, names)
-        logs = _log(tables, place, "; the mean field takes the logarithm of every entry")
+        if not tables.all():
+            cause = "must be positive, since the mean field takes the logarithm of every entry"
+            raise InputError(f"{place(*np.argwhere(tables == 0)[0])} {cause}")
+        logs = np.log(tables)
         matrices = _halves(-(logs + logs.swapaxes(1, 2)).reshape(-1, size * size) / 2, edges, len(nodes))
     elif compatibility is not None:
         tables, place = _compatibilities(compatibility, nodes, edges, names)
         logs = _log(tables.diagonal(axis1=1, axis2=2), lambda edge, k: place(edge, k, k))
         costs -= _halves(logs, edges, len(nodes))
+    costs = _finite(costs, matrices)
     least = costs.min(axis=1, keepdims=True)
     rows = np.asfortranarray(np.column_stack([costs - least, matrices]))  # rounds run down the long columns
     return Evidence(nodes, names, edges, Agents(rows, size, method != "max-product"), float(least.sum()))
+
+
+def _finite(costs: Floats, matrices: Floats) -> Floats:
+    """Prices cannot be infinite. So what an agent rules out costs it more than all the others can repay."""
+    possible = np.isfinite(costs).all(axis=0)
+    if possible.all():
+        return costs
+    if not possible.any():
+        raise InputError("the evidence rules out every hypothesis; if it underflowed, use log=True")
+    top = costs[:, possible].max(axis=1, keepdims=True)
+    stakes = (top - costs.min(axis=1, keepdims=True)).sum() + 4 * np.abs(matrices).max(
+        axis=1, initial=0
+    ).sum()
+    return np.where(np.isfinite(costs), costs, top + stakes + RULED_OUT * len(costs))
 
 
 def _network(graph: Any) -> tuple[list[Hashable], Ints]:
@@ -96,7 +115,7 @@ def _likelihoods(given: Any, nodes: list[Hashable]) -> tuple[list[Hashable], Flo
         if names := next((list(row) for row in rows if isinstance(row, Mapping)), names):
             places = (f"the likelihoods of agent {node!r}" for node in nodes)
             rows = [_in_order(row, names, at, "hypothesis") for row, at in zip(rows, places, strict=True)]
-    table = numbers(rows, "likelihoods")
+    table = numbers(rows, "likelihoods", -np.inf)
     if table.ndim != 2 or len(table) != len(nodes) or not table.size:
         wanted = f"a row for each of the {len(nodes)} agents and a column for each hypothesis"
         raise InputError(f"likelihoods need {wanted}, not shape {table.shape}")
@@ -108,7 +127,8 @@ def _log_prior(prior: Any, names: list[Hashable]) -> Floats:
     weights = numbers(_in_order(listed, names, "the prior", "hypothesis"), "the prior")
     if weights.shape != (len(names),):
         raise InputError(f"{len(names)} hypotheses need a prior of that length, not of shape {weights.shape}")
-    return log_softmax(_log(weights, lambda k: f"the prior of {names[k]!r}"))
+    logs = _log(weights, lambda k: f"the prior of {names[k]!r}")
+    return log_softmax(logs) if weights.any() else logs
 
 
 def _compatibilities(
@@ -139,12 +159,12 @@ def _compatibilities(
     return tables, place
 
 
-def _log(values: Floats, place: Callable[..., str], hint_for_zero: str = "") -> Floats:
-    if (values <= 0).any():
-        at = tuple(np.argwhere(values <= 0)[0])
-        hint = "" if values[at] else hint_for_zero
-        raise InputError(f"{place(*at)} must be positive, not {values[at]:g}{hint}")
-    return np.log(values)
+def _log(values: Floats, place: Callable[..., str]) -> Floats:
+    if (values < 0).any():
+        at = tuple(np.argwhere(values < 0)[0])
+        raise InputError(f"{place(*at)} must not be negative, and is {values[at]:g}")
+    with np.errstate(divide="ignore"):
+        return np.log(values)
 
 
 def _halves(rows: Floats, edges: Ints, agents: int) -> Floats:

@@ -134,6 +134,18 @@ def test_max_product_leaves_all_certain_of_one_hypothesis_even_in_a_tie():
     assert result.free_energy == pytest.approx(np.log(3) - logs[:, 1:].sum())
 
 
+@pytest.mark.parametrize("protocol", ["coordinator", "neighbours"])
+@pytest.mark.parametrize("name", ["alone", "three", "grid"])
+def test_a_zero_rules_its_hypothesis_out_whatever_the_others_say(name, protocol):
+    likelihoods, prior = evidence(GRAPHS[name])
+    likelihoods[:, 0] = 1e100
+    likelihoods[-1, 0] = prior[3] = 0
+    expected = np.zeros(4)
+    expected[1:3] = softmax(np.log(likelihoods[:, 1:3]).sum(axis=0) + np.log(prior[1:3]))
+    result = consensus(GRAPHS[name], likelihoods, prior, protocol=protocol)
+    assert np.abs(result.posteriors - expected).max() < 1e-9
+
+
 def test_logarithms_carry_evidence_that_would_underflow():
     logs = np.array([[-5000, -3000, -1e12], [-3000, -5001, 0], [0, 0, 0]])
     assert consensus(PATH, logs, log=True).posterior == pytest.approx([*softmax([0, -1]), 0], abs=1e-10)
@@ -210,8 +222,8 @@ def test_directions_loops_and_repeats_of_edges_are_ignored():
         ({"graph": nx.empty_graph("abc")}, "3 parts, and no path joins agents 'a' and 'b'"),
         ({"graph": nx.Graph()}, "no agents"),
         ({"graph": "abc"}, "must be a networkx graph"),
-        ({"likelihoods": [[1, 1], [1, 0], [1, 1]]}, "of 1 at agent 'b' must be positive, not 0.*log=True"),
-        ({"likelihoods": -EVEN}, "must be positive, not -1"),
+        ({"likelihoods": [[0, 1], [1, 0], [1, 1]]}, "rules out every hypothesis.*log=True"),
+        ({"likelihoods": -EVEN}, "must not be negative, and is -1"),
         ({"likelihoods": EVEN * np.nan}, "finite"),
         ({"likelihoods": EVEN.T}, r"each of the 3 agents.*\(2, 3\)"),
         ({"likelihoods": [[1, 1], [1], [1, 1]]}, "rectangular"),
@@ -219,10 +231,10 @@ def test_directions_loops_and_repeats_of_edges_are_ignored():
         ({"likelihoods": dict.fromkeys("abcd", (1, 1))}, "'d' in the likelihoods is no agent"),
         ({"likelihoods": [{"x": 1}, {"x": 1}, {"y": 1}]}, "hypothesis 'x' in the likelihoods of agent 'c'"),
         ({"prior": [1, 1, 1]}, "2 hypotheses need a prior"),
-        ({"prior": [1, 0]}, "prior of 1 must be positive"),
+        ({"prior": [0, 0]}, "rules out every hypothesis"),
         ({"compatibility": np.ones((3, 3))}, r"shape \(2, 2\), or one for each of the 2 edges"),
         ({"compatibility": [[1, -1], [1, 1]]}, "of 0 with 1 must not be negative"),
-        ({"compatibility": [np.eye(2), 1 - np.eye(2)]}, r"on edge \('b', 'c'\) must be positive"),
+        ({"compatibility": [np.eye(2), 1 - np.eye(2)]}, "rules out every hypothesis"),
         ({"compatibility": {("a", "b"): np.eye(2)}}, r"no entry for edge \('b', 'c'\)"),
         ({"compatibility": dict.fromkeys(map(tuple, ["ab", "ba", "bc"]), np.eye(2))}, "twice"),
         ({"compatibility": np.eye(2), "method": "mean-field"}, "logarithm of every entry"),
