@@ -19,6 +19,7 @@ LONG_RUN = 1000 * MILLISECOND  # by now a quick proof has failed, and solutions 
 VERY_LONG_RUN = 120 * LONG_RUN
 MINOR = 0.3  # the share of a strategy that is seldom the best one
 CLOSING = 0.2  # the part of its first gap that a prover should have closed by then
+NEAR = 15  # its end is near if so many times the later half of its work would reach it
 WIDE = 0.3  # unless the gap is less than this part of the cost
 FIRST_LOOK = 8 * MILLISECOND  # after this, sweeps over pairs are more likely to pay than arc consistency
 ORDERINGS = 1_500_000, 15 * MILLISECOND, 200 * MILLISECOND  # work of each search for an elimination order
@@ -75,15 +76,17 @@ class Strategies:
             yield team.advance(self.schedule.slice)
 
     def while_closing(self, prover: Prover) -> Steps:
-        """A prover that gives way once it has long failed to move its bound."""
+        """A prover that gives way once it has long failed to move its bound, and leads near its end."""
         strategy, team, first = self.schedule.current, Team(self.goal, prover), -math.inf
-        share = strategy.share
+        share, near, left, review = strategy.share, False, 0.0, LONG_RUN / 8
         while team.members:
             first = first if first > -math.inf else team.bound
             yield team.advance(self.schedule.slice)
             cost, bound = self.goal.cost, self.goal.bound
             stuck = team.bound - first < CLOSING * (cost - first) and cost - bound > WIDE * abs(cost)
-            strategy.share = MINOR**2 if stuck and team.work > LONG_RUN else share
+            if team.work > review:
+                near, left, review = team.left < NEAR * (left - team.left), team.left, 2 * review
+            strategy.share = share / MINOR if near else MINOR**2 if stuck and team.work > LONG_RUN else share
 
     def eliminating(self) -> Steps:
         """Elimination gives nothing until its end, so the others get a fair part of that time first."""
