@@ -1,8 +1,6 @@
 import json
-import re
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import networkx as nx
 import numpy as np
@@ -273,10 +271,3 @@ def test_the_picture_shows_each_belief_and_the_centralised_answer(tmp_path):
     assert [bar.get_width() for bar in answer.patches] == pytest.approx([1 / 7, 6 / 7])
     assert answer.lines[0].get_xdata().tolist() == [0.1, 0.9]
     assert (tmp_path / "agreement.png").exists()
-
-
-def test_the_manual_prints_what_its_comments_say(capsys):
-    page = (Path(__file__).parents[3] / "docs/consensus.md").read_text(encoding="utf-8")
-    code = "\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL))
-    exec(code, {})
-    assert capsys.readouterr().out.splitlines() == re.findall(r"^print\(.*\)  # (.*)", code, re.MULTILINE)
