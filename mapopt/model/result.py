@@ -85,6 +85,11 @@ class Result:
     priced: bool = field(default=True, repr=False)  # multipliers, where they are cheap
     all_constraints: bool = field(default=False, repr=False)
     sensitivities: tuple[Sensitivity, ...] = field(default=(), repr=False)
+    # The model of which ``bound`` holds, even if ``model`` is changed. None for a later alternative:
+    as_solved: Model | None = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "as_solved", self.model.copy() if self.model and not self.place else None)
 
     @property
     def gap(self) -> float | None:
@@ -95,11 +100,12 @@ class Result:
         """The use, slack and multiplier of each constraint, by name. Empty without a solution."""
         if self.model is None or self.assignment is None:
             return {}
-        return ConstraintUses(self.model, self.assignment, partial(getattr, self, "_multipliers"))
+        model = self.as_solved or self.model
+        return ConstraintUses(model, self.assignment, partial(getattr, self, "_multipliers"))
 
     @cached_property
     def _multipliers(self) -> Floats:
-        return import_module("mapopt.whatif.multipliers").multipliers(self.model)
+        return import_module("mapopt.whatif.multipliers").multipliers(self.as_solved or self.model)
 
     @cached_property
     def conflict(self) -> Conflict | None:

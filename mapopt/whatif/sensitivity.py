@@ -52,6 +52,6 @@ def _sum(one: float, other: float) -> float:
 
 
 def _model_of(result: Result) -> Model:
-    if not isinstance(result, Result) or result.model is None:
+    if not isinstance(result, Result) or result.as_solved is None:
         raise InputError("this needs a model, or a result of solve, which keeps its model")
-    return result.model
+    return result.as_solved
