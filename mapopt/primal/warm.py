@@ -48,7 +48,7 @@ def _starting_point(model: Model, start: Any) -> Ints | None:
 
 def _carry_bound(run: Run, earlier: Result) -> None:
     """An earlier bound holds if the model has only lost solutions since. An alternative's is only its own."""
-    if earlier.model is None or earlier.place or not _narrows(run, earlier.model):
+    if earlier.as_solved is None or not _narrows(run, earlier.as_solved):
         return
     if earlier.status == "infeasible":
         run.raise_bound(math.inf)
