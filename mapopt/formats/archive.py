@@ -14,6 +14,7 @@ import struct
 import warnings
 import zipfile
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from importlib import import_module
 from itertools import pairwise
@@ -217,6 +218,9 @@ def save(item: Model | Result, path: AnyPath) -> None:
     """Save a model, or a result with its model, for ``load``. The file is replaced whole or not at all."""
     if not isinstance(item, Model | Result):
         raise InputError(f"save takes a model or a result, and then a path; not a {type(item).__name__}")
+    if isinstance(item, Result) and (model := item.as_solved):
+        alternatives = tuple(replace(alternative, model=model) for alternative in item.alternatives)
+        item = replace(item, model=model, alternatives=alternatives)
     saver, buffer = _Saver(), io.BytesIO()
     root = saver.pack(item)
     document = {

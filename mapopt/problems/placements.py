@@ -53,8 +53,7 @@ class QuadraticAssignment(Model):
         )
         self._add_flows()
         labels, least = np.arange(count * places).reshape(shape).T, 1 if count == places else -math.inf
-        names = [f"location {name}" for name in self.locations]
-        self.add_rows(np.full(places, count), np.ones(labels.size), labels, least, 1, names=names)
+        self.add_rows(np.full(places, count), np.ones(labels.size), labels, least, 1)
 
     def _add_flows(self) -> None:
         flows, distances = self.flows, self.distances
