@@ -29,6 +29,7 @@ SHARED_ENDS = 2  # dropping one node seldom mends more clashes than this beyond 
 COVER_WORK = 250  # for each end of an edge
 STEP_WORK = 60, 1 / 30  # fixed, and for each node
 SLICE = 3_000_000
+SALT = 77  # without it, the first node would win every tie
 
 _SCALARS = np.dtype([("bits", "u8"), ("step", "i8"), ("clashes", "i8"), ("dropped", "i8")])
 
@@ -38,7 +39,7 @@ class _Transversal(NamedTuple):
 
     start: Offsets
     matrix: Array  # a byte for each pair of nodes: 1 if they clash and are of different parts
-    count: Array  # of the chosen nodes that each node clashes with
+    rivals: Array  # the number of chosen nodes that each node clashes with
     chosen: Ints
     moved: Offsets  # the step at which each part last changed
     clashes: Ints  # rows of two parts
@@ -82,7 +83,8 @@ def transversals(goal: Goal, tight: float = TIGHT) -> Iterator[float]:
 
 def _partition(graph: Adjacency, most: float, stopped: Callable[[], bool]) -> Cliques | None:
     """Take the largest cliques of a cover, and cover the rest afresh. None if that takes over ``most``."""
-    free, parts = np.ones(len(graph.start) - 1, np.bool_), []
+    free = np.ones(len(graph.start) - 1, np.bool_)
+    parts: list[Ints] = []
     while len(graph.neighbour):
         if (cover := cover_edges(graph, stopped)) is None:
             return None
@@ -147,19 +149,22 @@ def _mend(walk: _Transversal, steps: int) -> bool:
 
 @inline
 def _best_move(walk: _Transversal, now: Record, part: int) -> tuple[float, int]:
-    """The part's other node with the fewest clashes, and the change in those plus a fraction for ties."""
+    """The part's other node with the fewest clashes, and the change in those plus a fraction for ties.
+
+    One number holds a node's clashes, then 15 random bits, then the node in 16 bits.
+    """
     present, noise, least = walk.chosen[part], int(uniform(now) * 2**31) | 1, 1 << 60
-    held, walk.count[present] = walk.count[present], MOST_PARTS
+    held, walk.rivals[present] = walk.rivals[present], MOST_PARTS
     for node in range(unsigned(walk.start[part]), unsigned(walk.start[part + 1])):
-        tie = (np.int64(node) + 77) * noise & 0x7FFF0000
-        least = min(least, np.int64(walk.count[node]) << 31 | tie | np.int64(node))
-    walk.count[present] = held
+        tie = (int(np.int64(node)) + SALT) * noise & 0x7FFF0000
+        least = min(least, int(np.int64(walk.rivals[node]) << 31 | tie | np.int64(node)))
+    walk.rivals[present] = held
     return least / 2**31 - held, least & 0xFFFF
 
 
 @inline
 def _move(walk: _Transversal, now: Record, part: int, node: int) -> None:
-    leaving, entering, count = walk.matrix[walk.chosen[part]], walk.matrix[node], walk.count
+    leaving, entering, count = walk.matrix[walk.chosen[part]], walk.matrix[node], walk.rivals
     for other in range(len(count)):
         count[other] += entering[other] - leaving[other]
     now.step += 1
@@ -184,7 +189,7 @@ def _keep_if_best(walk: _Transversal, now: Record) -> bool:
     for index in range(now.clashes):
         one, other = walk.clashes[index, 0], walk.clashes[index, 1]
         if trial[one] >= 0 and trial[other] >= 0:
-            trial[one if walk.count[trial[one]] > walk.count[trial[other]] else other] = -1
+            trial[one if walk.rivals[trial[one]] > walk.rivals[trial[other]] else other] = -1
             dropped += 1
     if dropped >= now.dropped:
         return False
