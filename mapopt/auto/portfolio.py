@@ -15,7 +15,7 @@ from mapopt.goal import Goal
 from mapopt.primal.neighbourhoods import Neighbourhoods
 from mapopt.primal.permutations import swapping
 from mapopt.primal.transversals import may_suit, transversals
-from mapopt.search import capacities, conflicts, consistency, linear
+from mapopt.search import capacities, conflicts, consistency, linear, subsets
 from mapopt.search.presolve import roof
 from mapopt.search.prover import Prover
 from mapopt.search.slots.board import find_board
@@ -77,6 +77,8 @@ class Portfolio(Strategies):
         else:  # beliefs give a better start than local search alone
             add(bounding.root())
             self._add_walking(3 * MILLISECOND + 100 * size, MINOR)
+        if whole and (setting_up := subsets.setting_up(graph)) < math.inf:
+            add(self.picking(setting_up), delay=10 * MILLISECOND + 2 * setting_up)
         if (setting_up := consistency.setting_up(graph)) < math.inf:
             add(self.enforcing(setting_up), delay=setting_up if size > TINY else -FIRST_LOOK / 4)
         if whole and graph.pairs and setting_up < math.inf:

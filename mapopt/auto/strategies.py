@@ -10,7 +10,7 @@ from mapopt.dual.ascent import CALL_WORK
 from mapopt.goal import Goal
 from mapopt.primal.incumbents import Incumbents
 from mapopt.primal.regions import Regions
-from mapopt.search import consistency, elimination
+from mapopt.search import consistency, elimination, subsets
 from mapopt.search.prover import Prover
 
 STALE = 3  # a primal strategy is stale after this many times the work that its last solution took
@@ -84,9 +84,17 @@ class Strategies:
             yield team.advance(self.schedule.slice)
             cost, bound = self.goal.cost, self.goal.bound
             stuck = team.bound - first < CLOSING * (cost - first) and cost - bound > WIDE * abs(cost)
+            stuck |= team.bound == -math.inf
             if team.work > review:
                 near, left, review = team.left < NEAR * (left - team.left), team.left, 2 * review
             strategy.share = share / MINOR if near else MINOR**2 if stuck and team.work > LONG_RUN else share
+
+    def picking(self, setting_up: float) -> Steps:
+        """Search the subsets, if the best solution so far is a small one."""
+        goal = self.goal
+        if goal.labels is not None and (prover := subsets.subset_prover(goal.graph, goal.labels)):
+            yield setting_up
+            yield from self.while_closing(prover)
 
     def eliminating(self) -> Steps:
         """Elimination gives nothing until its end, so the others get a fair part of that time first."""
