@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mapopt.arrays import Floats, Offsets, floats, offsets
+from mapopt.arrays import Floats, Offsets, offsets
 from mapopt.jit import kernel, unsigned
 
 _UNSIGNED, _INFINITE = 0x7FFF_FFFF_FFFF_FFFF, 0x7FF0_0000_0000_0000
@@ -20,7 +20,8 @@ def smallest(values: Floats) -> float:
 
 def _extremes(values: Floats, start: Offsets) -> tuple[Floats, float]:
     greatest = np.empty(len(start) - 1)
-    least = _scan(floats(values).view(np.int64), offsets(start), greatest.view(np.int64))
+    words = np.require(values, np.float64, "CW").view(np.int64)  # a read-only array would compile anew
+    least = _scan(words, offsets(start), greatest.view(np.int64))
     return greatest, float(np.int64(least).view(np.float64))
 
 
