@@ -5,6 +5,7 @@ reference counting, which would otherwise dominate small helpers that take tuple
 """
 
 import hashlib
+import os
 import re
 import sys
 import threading
@@ -39,6 +40,20 @@ def kernel(function: Function) -> Function:
         compiled.enable_caching()
         compiled._cache._guard_against_spurious_io_errors = lambda: suppress(OSError)  # as on a full disk
     return compiled
+
+
+def can_cache() -> bool:
+    """Whether numba finds a writable folder for the package's kernels."""
+    try:
+        numba.njit(cache=True)(can_cache)
+    except RuntimeError:
+        return False
+    return True
+
+
+def cores() -> int:
+    """How many kernels this process can run at once."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def helper(function: Function) -> Function:

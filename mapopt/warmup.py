@@ -1,19 +1,24 @@
 """Compile every kernel, by running each part of the engine on small models that reach all of it."""
 
 import math
+import operator
 import tempfile
 from collections.abc import Iterator
-from itertools import islice
+from concurrent.futures import ProcessPoolExecutor
+from itertools import islice, product
+from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
 
 from mapopt import formats, problems
 from mapopt.dual.ascent import Ascent
+from mapopt.errors import InputError
 from mapopt.factors.restriction import restrict
 from mapopt.factors.spins import Spins
 from mapopt.goal import Goal
 from mapopt.inference.marginalising import marginals
+from mapopt.jit import can_cache, cores
 from mapopt.methods import METHODS
 from mapopt.model import Model
 from mapopt.primal import LocalSearch
@@ -21,6 +26,8 @@ from mapopt.primal.transversals import transversals
 from mapopt.run import Run
 from mapopt.search import conflicts, elimination, linear
 from mapopt.search.presolve import RULES, components
+from mapopt.search.prover import Prover
+from mapopt.search.subsets import subset_prover
 from mapopt.search.tree import DualSearch
 from mapopt.solver import solve
 from mapopt.tighten.cycle_dual import CycleDual
@@ -31,36 +38,78 @@ SECONDS = 0.2
 
 
 def compile_all() -> None:
-    _read_samples()
-    _relax_cuts()
-    for method in "exact", "bp", "mean-field":
-        marginals(problems.ising_grid(3), method)
-        marginals(problems.dense_random(3), method)
-    for own in problems.random_generalized_assignment(30), problems.random_portfolio(4):
-        solve(own, threads=1)  # auto has a prover of its own for each
-    list(islice(transversals(Goal.of(Run(problems.random_independent_set(20, density=0.5))), math.inf), 2))
+    """Compile every kernel in this process, or load it from the cache."""
+    for part in _PARTS:
+        part()
     for model in _models():
-        for method in METHODS:
-            if not method.startswith("highs"):
-                solve(model, method, time_limit=SECONDS, threads=1)
-        goal = Goal.of(Run(model))
+        solve(model, time_limit=SECONDS, threads=1)
+
+
+def fill_cache() -> None:
+    """Compile every kernel for later processes, on all cores."""
+    if not can_cache():
+        raise InputError("no folder for compiled kernels is writable; name one in NUMBA_CACHE_DIR")
+    if cores() > 1:
+        with ProcessPoolExecutor(min(cores(), len(_PARTS)), get_context("spawn")) as pool:
+            list(pool.map(operator.call, _PARTS))
+    compile_all()
+
+
+def _search() -> None:
+    for goal in _goals():
         graph = goal.graph
+        LocalSearch(graph, goal.run.rng).advance(10 * WORK)
         components(graph)
-        Ascent(goal).dual.level()
         restrict(graph, np.arange(len(graph.nodes.cost)) > 0)
         for rule in RULES:
             rule.apply(graph)
-        LocalSearch(graph, goal.run.rng).advance(10 * WORK)
-        makers = (
-            linear.knapsack_prover,
-            linear.simplex_prover,
-            conflicts.bitset_prover,
-            elimination.elimination_prover,
-        )
-        for prover in filter(None, [DualSearch(Ascent(goal)), *(make(graph) for make in makers)]):
-            for _ in range(10):
-                if (labels := prover.advance(goal.cutoff, WORK)) is not None:
-                    goal.offer(labels)
+        _advance(goal, linear.knapsack_prover(graph))
+        _advance(goal, linear.simplex_prover(graph))
+        _advance(goal, conflicts.bitset_prover(graph))
+        _advance(goal, elimination.elimination_prover(graph))
+
+
+def _relax() -> None:
+    for goal in _goals():
+        Ascent(goal).dual.level()
+        _advance(goal, DualSearch(Ascent(goal)))
+    for model, method in product(_models(), METHODS):
+        if method != "auto" and not method.startswith("highs"):
+            solve(model, method, time_limit=SECONDS, threads=1)
+
+
+def _infer() -> None:
+    for method in "exact", "bp", "mean-field":
+        marginals(problems.ising_grid(3), method)
+        marginals(problems.dense_random(3), method)
+
+
+def _solve_structures() -> None:
+    """``auto`` has a search of its own for each of these."""
+    for model in (
+        problems.random_tsp(40),
+        problems.random_quadratic_assignment(7),
+        problems.dense_random(8),
+        problems.random_generalized_assignment(30),
+        problems.random_portfolio(4),
+    ):
+        solve(model, threads=1)
+    list(islice(transversals(Goal.of(Run(problems.random_independent_set(20, density=0.5))), math.inf), 2))
+    dense = Goal.of(Run(problems.random_knapsack(8, pair_density=1.0)))
+    _advance(dense, subset_prover(dense.graph, dense.graph.nodes.cheapest()))
+
+
+def _advance(goal: Goal, prover: Prover | None) -> None:
+    if prover is None:
+        return
+    for _ in range(10):
+        if (labels := prover.advance(goal.cutoff, WORK)) is not None:
+            goal.offer(labels)
+        goal.raise_bound(prover.bound)
+
+
+def _goals() -> Iterator[Goal]:
+    return (Goal.of(Run(model)) for model in _models())
 
 
 def _relax_cuts() -> None:
@@ -101,3 +150,7 @@ def _models() -> Iterator[Model]:
     mixed.add_rows([3, 3], np.ones(6), x.label()[:6], 1, 1)
     mixed.add_rows([2], [1, 2], x.label()[7:], -math.inf, 2)
     yield mixed
+
+
+# They share few kernels, so processes can take them at once. The longest are first.
+_PARTS = _relax, _search, _solve_structures, _infer, _relax_cuts, _read_samples
