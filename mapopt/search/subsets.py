@@ -40,6 +40,7 @@ class _Problem(NamedTuple):
     gain: Floats
     capacity: Floats
     sizes: Offsets  # to be searched
+    effort: Floats  # a guess at the part of the search that each size takes
 
 
 class _Stack(NamedTuple):
@@ -84,7 +85,10 @@ def subset_prover(graph: Graph, known: Ints) -> SubsetProver | None:
     share = _shares(pair, gain, use, capacity, picked, empty_cost - _objective(graph, known))
     partner = np.argsort(-share, axis=1, kind="stable")[:, :-1]
     sizes = offsets(np.abs(np.arange(count + 1) - picked).argsort(kind="stable"))
-    problem = _Problem(pair, ints(partner), np.take_along_axis(share, partner, 1), use, gain, capacity, sizes)
+    effort = (1 - EASING) * EASING ** sizes.argsort()
+    problem = _Problem(
+        pair, ints(partner), np.take_along_axis(share, partner, 1), use, gain, capacity, sizes, effort
+    )
     return SubsetProver(problem, empty, empty_cost)
 
 
@@ -164,7 +168,7 @@ class SubsetProver:
     @property
     def left(self) -> float:
         """A guess at the part of the search that is still to come."""
-        return float(EASING ** self._stack.counters[_TURN])
+        return float(self._problem.effort[self._problem.sizes[max(self._stack.counters[_TURN], 0) :]].sum())
 
     def split(self) -> SubsetProver | None:
         """Give up every other size that is still waiting."""

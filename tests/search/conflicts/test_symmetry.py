@@ -19,8 +19,8 @@ def symmetric_graph(seed):
     """Copies of a few nodes, turned by a cyclic group. Now and then a weight or a budget spoils that."""
     rng = np.random.default_rng(seed)
     copies = [2, 3, 4, 6, 8][seed % 5]
-    kind, turn = np.divmod(rng.permutation(copies * (18 // copies)), copies)
-    pattern = rng.random((9, 9, copies)) < rng.uniform(0.05, 0.3)
+    kind, turn = np.divmod(rng.permutation(copies * (16 // copies)), copies)
+    pattern = rng.random((9, 9, copies)) < rng.uniform(0.1, 0.3)
     graph = nx.Graph(
         pattern[kind[:, None], kind, (turn[:, None] - turn) % copies] & ~np.eye(len(kind), dtype=bool)
     )
