@@ -42,6 +42,19 @@ def test_the_bound_of_a_later_alternative_is_not_taken_for_the_models():
     assert mapopt.solve(model, warm_start=mapopt.solve(model, k_best=3).alternatives[2]).objective == 7
 
 
+def test_a_results_own_model_may_be_changed_and_solved_again(tmp_path):
+    solved = mapopt.solve(problems.knapsack([3, 4, 5], [2, 3, 4], 5))
+    mapopt.save(solved, tmp_path / "result.mapopt")
+    for result in solved, mapopt.load(tmp_path / "result.mapopt"):
+        result.model.set_limit(0, 9)
+        assert mapopt.solve(result.model, warm_start=result).objective == 12
+        result.model.add_objective(result.model.add_variable("new"))
+        assert mapopt.solve(result.model, warm_start=result).objective == 13
+        assert result.sensitivity(0).gain == 1
+    mapopt.save(solved, tmp_path / "result.mapopt")
+    assert mapopt.solve(mapopt.load(tmp_path / "result.mapopt").model).objective == 7
+
+
 def test_a_relaxation_reports_its_own_bound():
     model = problems.dense_random(6)
     warm = mapopt.solve(model, "lp", warm_start=mapopt.solve(model))
