@@ -86,9 +86,7 @@ def _block(model: Model, item: object) -> Constraints:
     if isinstance(item, Constraints):
         return item
     if not isinstance(item, Constraint):
-        raise InputError(
-            f"a lazy constraint must be a comparison such as x <= y, not {item!r}"
-        )
+        raise InputError(f"a lazy constraint must be a comparison such as x <= y, not {item!r}")
     if not model.owns(item.expression):
         raise InputError("a lazy constraint has the variables of another model")
     return item.row()

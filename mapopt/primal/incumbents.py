@@ -12,9 +12,7 @@ from mapopt.primal.local_search import LocalSearch
 SLICE = 10_000_000  # work between looks at the clock
 POLISH = 100  # work for each entry of the graph
 FIRST_SEARCH = 2_000_000  # work for a solution to clip against
-NOISY = (
-    1e-3  # rounding error of this part of the smallest cost, if no stray, calls for clipping
-)
+NOISY = 1e-3  # rounding error of this part of the smallest cost, if no stray, calls for clipping
 
 
 class Incumbents:
