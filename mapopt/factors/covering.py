@@ -137,8 +137,10 @@ def clique_cover(cliques: Cliques, nodes: Nodes, stopped: Callable[[], bool] = l
     """Maximal cliques that allow the same solutions, unless stopped. ``oversized`` ones stay as they are."""
     huge = oversized(cliques)
     listed = _select(cliques, ~huge)
-    used = np.bincount(listed.label, minlength=len(nodes.cost)) > 0
-    label, number = ints(np.flatnonzero(used)), ints(used.cumsum() - 1)
+    uses = np.bincount(listed.label, minlength=len(nodes.cost))
+    if uses.max(initial=0) <= 1:  # lists that share no label cannot grow
+        return cliques
+    label, number = ints(np.flatnonzero(uses)), ints((uses > 0).cumsum() - 1)
     found = cover_edges(adjacency(listed._replace(label=number[listed.label]), len(label)), stopped)
     if found is None:
         return cliques
