@@ -20,7 +20,7 @@ def smallest(values: Floats) -> float:
 
 def _extremes(values: Floats, start: Offsets) -> tuple[Floats, float]:
     greatest = np.empty(len(start) - 1)
-    words = np.require(values, np.float64, "CW").view(np.int64)  # a read-only array would compile anew
+    words = np.require(values, np.float64, ["C", "W"]).view(np.int64)  # a read-only array would compile anew
     least = _scan(words, offsets(start), greatest.view(np.int64))
     return greatest, float(np.int64(least).view(np.float64))
 

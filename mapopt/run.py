@@ -196,13 +196,13 @@ class Run:
     def offer(self, assignment: Ints, claimed: float) -> None:
         """Check an assignment against the model's own data, and keep it if it is the best so far."""
         parts = self.content.parts(assignment)
-        objective = varying = math.fsum(memoryview(parts))
+        objective = varying = math.fsum(parts.data)
         if not (math.isfinite(objective) and self.content.satisfies(assignment)):
             with self._lock:
                 self._refused = min(self._refused, claimed)
             return
         if any(self._constants):
-            varying = math.fsum(memoryview(np.append(parts, np.negative(self._constants))))
+            varying = math.fsum(np.append(parts, np.negative(self._constants)).data)
         with self._lock:
             cost = self.sign * varying
             if cost < self.cost and not self._closed and self.model.satisfies_lazy(assignment):

@@ -123,7 +123,7 @@ class Expression:
     def __lt__(self, other: object) -> NoReturn:
         raise InputError("a constraint compares by <=, >= or ==, and not by <, > or !=")
 
-    __gt__ = __ne__ = __lt__  # type: ignore[assignment]
+    __gt__ = __ne__ = __lt__
 
     def __repr__(self) -> str:
         return f"<Expression of {len(self.terms().weight):,} terms>"

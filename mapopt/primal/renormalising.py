@@ -52,8 +52,8 @@ class Renormalising:
     def _recombine(self, spins: Spins, known: Mask, sweeps: int) -> Generator[float, None, Mask]:
         """The distinct solutions, best first, and before them any better one that their clusters give."""
         cut = spins.cut(known).T
-        order = np.argsort(spins.cost(known), kind="stable")
-        order = list({cut[place].tobytes(): place for place in order}.values())
+        ranked = np.argsort(spins.cost(known), kind="stable")
+        order = list({cut[place].tobytes(): place for place in ranked}.values())
         known, cut = known[:, order], cut[order]
         yield LEVEL_WORK + EDGE_WORK * len(spins.weight)
         agreed = np.logical_and.accumulate(cut == cut[0])

@@ -37,6 +37,7 @@ class MaxCut(NodeSplit):
     """A cut. ``x[node]`` is 1 on the selected side."""
 
     picture = "mapopt.plot.cuts"
+    notes: Sequence[str] = ()
 
     def __init__(self, nodes: Sequence[Hashable], pairs: Pairs, sense: str = "max") -> None:
         super().__init__(nodes, pairs, sense)

@@ -62,8 +62,8 @@ class Knapsack(Model):
         if len(pairs.value):
             self._add_pairs(pairs)
         used, labels = weights != 0, np.broadcast_to(taken, weights.shape)
-        terms = (weights, labels) if used.all() else (weights[used], labels[used])
-        self.add_rows(used.sum(axis=1), *terms, -np.inf, capacity, names=resources)
+        weight, label = (weights, labels) if used.all() else (weights[used], labels[used])
+        self.add_rows(used.sum(axis=1), weight, label, -np.inf, capacity, names=resources)
 
     def _taking(self, items: Array) -> tuple[Array, Array]:
         """The labels under which each of these items is taken, end to end, and how many each has."""

@@ -89,7 +89,7 @@ class CycleDual:
         while effort > 0 and len(sources):
             claims = np.empty(ROOM * room + spins.count, np.int32)
             found = Cycles(np.zeros(room + 1, np.int64), claims, np.empty(room))
-            hunt = Hunt(self.temperature, int(min(reach, piece)), piece)
+            hunt = Hunt(self.temperature, min(int(reach), piece), piece)
             count, searched, scanned = find(spins.arcs, self.reduced, sources, hunt, self._tree, found)
             parts.append(
                 Cycles(found.start[: count + 1], claims[: found.start[count]], found.multiplier[:count])

@@ -120,7 +120,7 @@ class ConsistencySearch:
         if self.stack.pending[:depth].sum() + (not failed) < 2:
             return None
         level, twin = int(self.stack.pending[:depth].argmax()), copy.copy(self)
-        twin.state, twin.stack = State(*map(np.copy, self.state)), Stack(*map(np.copy, self.stack))
+        twin.state, twin.stack = copy.deepcopy((self.state, self.stack))
         twin.state.queue[:], twin.stack.registers[:] = 0, (level + 1, True, NONE)
         self.stack.pending[level] = False
         return twin
