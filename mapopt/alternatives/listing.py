@@ -104,7 +104,7 @@ def _lowered(pool: Pool) -> Reduction:
 def _tightening(schedule: Schedule, root: Ascent) -> Iterator[float]:
     """Search on a tightened dual, as soon as more cuts gain little. Cuts never reach the cutoff."""
     goal, pursuit, plain = root.goal, Pursuit(root), root.best
-    while not pursuit.stalled:
+    while not (pursuit.stalled or root.finished()):
         stalls = pursuit.stalls
         while pursuit.stalls == stalls and not root.finished():
             pursuit.tighten()
