@@ -28,6 +28,7 @@ COVER_WORK = 1500  # for each entry of such a graph
 FEW_CLIQUES = 16  # beside rows, the simplex takes so many as rows
 HIGHS_ROWS = 8  # so many sparse rows make a general integer program, at which HiGHS is better
 TINY = 2000  # entries; arc consistency often ends such a search before the dual is set up
+SKEW = 20  # the mean cost over the median, past which no one softness suits the knapsacks
 LOGICAL = 0.2  # tables that forbid this part of their entries mostly state logic
 SMALL_LP = 30_000  # entries; HiGHS solves such an LP in about a tenth of a second
 SPARSE = 6  # entries for each spin; with fewer, cycles usually end before elimination would
@@ -42,6 +43,8 @@ class Portfolio(Strategies):
         bounding = Bounding(self.schedule, self.incumbents, solve_core)
         if knapsacks := capacities.capacity_prover(graph, goal.run.rng):
             self._add_alone(knapsacks, LONG_RUN / 10)
+            if size < TINY and _is_skewed(graph):
+                add(self.handing_over(bounding), delay=LONG_RUN / 5)
             add(self.handing_over_late(), delay=2 * LONG_RUN)
         elif solve_core and is_general_program(graph):
             add(self.handing_over(bounding), delay=5 * MILLISECOND + 200 * size)
@@ -115,6 +118,12 @@ class Portfolio(Strategies):
         add(strategies.cutting(), wait)
         sparse = size < SPARSE * self.goal.graph.variable_count
         add(self.eliminating(), wait + (10 if sparse else 2) * MILLISECOND + 50 * size)
+
+
+def _is_skewed(graph: Graph) -> bool:
+    margin = graph.nodes.cost - graph.nodes.minima()[graph.nodes.owner]
+    margin = margin[(margin > 0) & (margin < math.inf)]
+    return bool(len(margin) and margin.mean() > SKEW * np.median(margin))
 
 
 def _states_logic(graph: Graph) -> bool:

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mapopt.arrays import Floats, Mask, Offsets, lengths, offsets, owners, reduce_lists, sums
+from mapopt.arrays import Floats, Mask, Offsets, floats, ints, lengths, offsets, owners, reduce_lists, sums
 from mapopt.factors.assembly import Assembly
-from mapopt.factors.graph import Graph
+from mapopt.factors.graph import Graph, rounding
 from mapopt.factors.nodes import NONE, Nodes
 from mapopt.factors.rows import Rows
 from mapopt.model.storage import join
@@ -65,7 +65,7 @@ def structure(graph: Graph) -> Structure | None:
     if (nodes.sizes > 2).mean() < LEAST_WIDE and not _is_sparse_packing(graph):
         return None
     rows = _one_sided(graph)
-    rows = rows.select(~_implied(rows, nodes))
+    rows = _with_total(rows.select(~_implied(rows, nodes)), nodes)
     items, count = _Items.of(rows, nodes), len(rows.upper)
     room, row, width = items.room(rows), owners(rows.start), np.bincount(items.row, minlength=count)
     if not rows or room.min() < 0:
@@ -114,6 +114,28 @@ def _one_sided(graph: Graph) -> Rows:
         rows = join([rows, assembly.graph().rows], rows)
     both = join([rows, rows._replace(weight=-rows.weight, upper=-rows.lower)], rows)
     return both.select((both.upper < np.inf) & (lengths(both.start) > 0))
+
+
+def _with_total(rows: Rows, nodes: Nodes) -> Rows:
+    """Add that the open gates must have room for the whole load, which no single row can see.
+
+    A gate is a binary that makes room. The new row sums those with a gate and those over other labels, which
+    are always open, and puts all else at its lightest.
+    """
+    gate, size = (rows.weight < 0) & (nodes.twin[rows.label] != NONE), len(nodes.cost)
+    gates, count = reduce_lists(np.add, offsets(gate), rows.start, 0), lengths(rows.start)
+    gated = (gates == 1) & (count > 2)
+    if not gated.any() or ((gates == count) & (gates >= gated.sum())).any():  # the model may have it already
+        return rows
+    behind = np.bincount(rows.label[gated.repeat(count)], minlength=size) > 0
+    summed = gated | ~reduce_lists(np.logical_or, behind[rows.label], rows.start, False)
+    term = summed.repeat(count)
+    room, load = (sums(rows.label[part], rows.weight[part], size) for part in (term & gate, term & ~gate))
+    slack = rounding(len(term)) * (np.abs(rows.weight[term]).sum() + np.abs(rows.upper[summed]).sum())
+    upper = rows.upper[summed].sum() - reduce_lists(np.minimum, load, nodes.start, 0.0).sum() + slack
+    label = ints(np.flatnonzero(room))
+    terms = offsets([0, len(label)]), label, np.full_like(label, NONE), room[label]
+    return join([rows, Rows(*terms, floats([-np.inf]), floats([upper]))], rows) if upper < 0 else rows
 
 
 def _units(rows: Rows, room: Floats) -> Floats:

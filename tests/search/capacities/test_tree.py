@@ -63,6 +63,37 @@ def test_implications_that_a_capacity_implies_are_left_out():
     assert len(structure.structure(graph).loose.limit) == 4 + 1
 
 
+def gated_model(seed, jobs, opening):
+    """Capacities behind gates, with no row for their total. The last site is always open."""
+    rng, model = np.random.default_rng(seed), mapopt.Model()
+    site, gate = model.add_variables([4] * jobs), model.add_binaries(3)
+    model.add_factors(site.index, rng.integers(0, 10, (jobs, 4)))
+    model.add_terms(opening * rng.integers(1, 4, 3), gate.label(1))
+    load = rng.integers(5, 30, jobs) * (1, np.pi)[seed % 2]
+    room = load.sum() * rng.uniform(0.3, 0.5, 4)
+    for place, label in enumerate(gate.label(1)):
+        model.add_rows([jobs + 1], [*load, -room[place]], [*site.label(place), label], -np.inf, 0)
+    model.add_rows([jobs], load, site.label(3), -np.inf, room[3])
+    return model
+
+
+@pytest.mark.parametrize("seed", seeds(4))
+def test_the_total_of_gated_capacities_is_derived_and_loses_no_solution(seed):
+    goal = Goal.of(Run(gated_model(seed, 4, 10)))
+    start, label, weight, limit = structure.structure(goal.graph).loose
+    assert len(limit) == 4 + 1
+    for labels in solutions(goal.graph):
+        if goal.graph.cost(labels) < np.inf:
+            assert weight[start[-2] :] @ np.isin(label[start[-2] :], labels) <= limit[-1]
+
+
+@pytest.mark.parametrize("opening", [100, 1e9])
+def test_dear_gates_do_not_hold_up_a_proof(opening):
+    model = gated_model(1, 20, opening)
+    result = mapopt.solve(model, threads=1, time_limit=20)
+    assert (result.status, result.objective) == ("optimal", mapopt.solve(model, "highs").objective)
+
+
 def test_ascent_converges_where_each_label_is_in_many_rows():
     model = problems.random_resource_allocation(30, levels=3, degree=12)
     prover = capacity_prover(Goal.of(Run(model)).graph)
