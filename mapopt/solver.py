@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from mapopt.cluster import Workers
 from mapopt.errors import InputError, require
 from mapopt.goal import Goal
-from mapopt.jit import load_module
+from mapopt.jit import cores, load_module
 from mapopt.methods import METHODS
 from mapopt.model import Model, Result
 from mapopt.model.likeness import Chosen, Likeness
@@ -59,7 +59,7 @@ def solve(
         warm_start = _saved_result(os.fsdecode(warm_start))
     elif isinstance(warm_start, dict):
         raise InputError("a warm start is a result or its assignment, rather than its solution")
-    threads = _cores() if threads is None else threads
+    threads = cores() if threads is None else threads
     run = Run(model, time_limit, gap, threads, seed, callback if k_best is None else None)
     run.workers = None if executor is None else Workers(executor, threads)
     if certificate is not None:
@@ -109,7 +109,3 @@ def _work(method: str, start: Result | ArrayLike | None, run: Run) -> None:
         load_module("mapopt.auto.lazy").solve_lazily(goal, method, function)
     elif not goal.solved:
         function(goal)
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -17,7 +17,6 @@ from mapopt.cli.frontiers import add_frontier_command
 from mapopt.cli.generating import generate
 from mapopt.cli.marginalising import marginals
 from mapopt.cli.solving import add_solving_commands
-from mapopt.cli.terminal import announcing_compilation
 from mapopt.cli.verifying import verify
 from mapopt.errors import InputError
 from mapopt.named import PROBLEMS
@@ -40,10 +39,10 @@ def _root(
 
 def _compile() -> None:
     """Compile all the kernels now, so that no solve has to."""
-    from mapopt.warmup import compile_all
+    from mapopt.warmup import fill_cache
 
-    with announcing_compilation():
-        compile_all()
+    print("Compiling takes a minute or two, unless the kernels are cached.", flush=True)
+    fill_cache()
     print("All kernels are compiled.")
 
 
