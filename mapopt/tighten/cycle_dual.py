@@ -83,13 +83,14 @@ class CycleDual:
         rank[np.append(spins.first[doubtful], spins.second[doubtful])] -= 1
         sources = ints(np.argsort(rank))
         effort = int(EFFORT[0] * len(self.cycles.claim) + EFFORT[1] * edges)
-        reach = max(REACHES[self._rounds % len(REACHES)], effort // (1 + np.count_nonzero(rank < 0)))
+        doubtful = int(np.count_nonzero(rank < 0))
+        reach = max(REACHES[self._rounds % len(REACHES)], effort // (1 + doubtful))
         parts, piece = [self.cycles], min(effort, SLICE // ARC_WORK)
         room = min(edges, piece)
         while effort > 0 and len(sources):
             claims = np.empty(ROOM * room + spins.count, np.int32)
             found = Cycles(np.zeros(room + 1, np.int64), claims, np.empty(room))
-            hunt = Hunt(self.temperature, min(int(reach), piece), piece)
+            hunt = Hunt(self.temperature, min(reach, piece), piece)
             count, searched, scanned = find(spins.arcs, self.reduced, sources, hunt, self._tree, found)
             parts.append(
                 Cycles(found.start[: count + 1], claims[: found.start[count]], found.multiplier[:count])
