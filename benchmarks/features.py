@@ -61,7 +61,7 @@ MODELS = {
     "generalized-assignment": _dense(problems.random_generalized_assignment, 15, 1),
     "capacitated-facility-location": _dense(problems.random_capacitated_facility_location, 8),
     "p-median": _dense(problems.random_p_median, 3),
-    "portfolio": _dense(problems.random_portfolio, 1),
+    "portfolio": _dense(problems.random_portfolio, 25),
     "resource-allocation": _dense(problems.random_resource_allocation, 25, 1),
     "wind-farm": _dense(problems.random_wind_farm, 0.5, 4),
     "max-cut": _sparse(problems.random_max_cut),

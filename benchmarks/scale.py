@@ -2,6 +2,7 @@
 
 import argparse
 import resource
+import time
 from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
@@ -29,10 +30,14 @@ MODELS = {
 
 
 def measure(name: str, limit: float) -> list[object]:
-    result = mapopt.solve(MODELS[name](np.random.default_rng(0)), time_limit=limit, threads=1)
+    model = MODELS[name](np.random.default_rng(0))
+    start = time.perf_counter()
+    result = mapopt.solve(model, time_limit=limit, threads=1)
+    overrun = max(0.0, time.perf_counter() - start - result.compile_seconds - limit)
+    first = next((f"{point.seconds:.1f}" for point in result.trace if point.objective is not None), "none")
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
     gap = "none" if result.gap is None else f"{result.gap:.3%}"
-    return [name, result.status, gap, f"{result.seconds:.1f}", f"{peak:.2f}"]
+    return [name, result.status, gap, first, f"{result.seconds:.1f}", f"{1e3 * overrun:.0f}", f"{peak:.2f}"]
 
 
 def main() -> None:
@@ -41,7 +46,7 @@ def main() -> None:
     limit = parser.parse_args().limit
     with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
         rows = [pool.submit(measure, name, limit).result() for name in MODELS]
-    print(table(["Model", "Status", "Gap", "Seconds", "Peak GB"], rows))
+    print(table(["Model", "Status", "Gap", "First solution", "Seconds", "Overrun, ms", "Peak GB"], rows))
 
 
 if __name__ == "__main__":
