@@ -83,8 +83,7 @@ class CycleDual:
         rank[np.append(spins.first[doubtful], spins.second[doubtful])] -= 1
         sources = ints(np.argsort(rank))
         effort = int(EFFORT[0] * len(self.cycles.claim) + EFFORT[1] * edges)
-        doubtful = int(np.count_nonzero(rank < 0))
-        reach = max(REACHES[self._rounds % len(REACHES)], effort // (1 + doubtful))
+        reach = max(REACHES[self._rounds % len(REACHES)], effort // (1 + int((rank < 0).sum())))
         parts, piece = [self.cycles], min(effort, SLICE // ARC_WORK)
         room = min(edges, piece)
         while effort > 0 and len(sources):
