@@ -51,7 +51,11 @@ class BranchAndCut:
         self.goal, self._guide = goal, guide
         self.ended = False
         self._formulation = Formulation(goal.graph, upright=True)
-        program = self._formulation.program().clipped(goal.cost)
+        program = self._formulation.program()
+        if program.constant == math.inf:  # a table allows nothing, which only lifting has shown
+            goal.exhaust()
+            program = program._replace(constant=0.0)
+        program = program.clipped(goal.cost)
         wanted = np.ones(len(program.cost), np.bool_)
         self._edges, self._matching = ints(), bool(network and not network.circuit)
         if network:

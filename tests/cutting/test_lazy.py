@@ -147,3 +147,13 @@ def test_a_wrong_answer_from_the_function_is_named(answer, cause):
     model.add_lazy_constraints(lambda point: answer)
     with pytest.raises(InputError, match=cause):
         mapopt.solve(model)
+
+
+@pytest.mark.parametrize("method", ["auto", "highs", "highs-lp"])
+def test_a_table_that_allows_nothing_is_found_infeasible(method):
+    model = Model()
+    x = model.add_binaries(3)
+    model.add_factor(x.index, np.full((2, 2, 2), np.inf))
+    model.add_terms([1.0, 2.0, 3.0], x.label(1))
+    model.add_lazy_constraints(lambda point: None, fractional=True)
+    assert mapopt.solve(model, method, threads=1).status == "infeasible"
