@@ -15,6 +15,7 @@ SPLIT_AFTER = 20_000_000  # work; a shorter search is not worth a second thread
 CRUMB = 1_000_000  # threads take work in pieces this small, so that none waits long for another
 SEND_AFTER = 500_000_000  # nor is a shorter one worth workers, to which it then goes in rounds
 ROUND = 500_000_000  # of each worker; sending a round takes some tens of milliseconds
+ROUND_SHARE = 0.01  # of the work so far, if that is more: some provers begin a node anew in each round
 LOCAL_SHARE = 0.05  # of a round is charged, since workers wait while other strategies have their turns
 EARLY = 0.2  # the part of a slice that is charged when it ends early with a solution
 
@@ -42,10 +43,11 @@ class Team:
         goal, run, members = self.goal, self.goal.run, self.members
         workers = run.workers if run.workers and self.work > SEND_AFTER and self._travels else None
         if workers and self._split(remote.SUBTREES * workers.count) > 1:
-            members, found = remote.search_remotely(goal, workers, members, ROUND)
+            work = int(max(ROUND, ROUND_SHARE * self.work / workers.count))
+            members, found = remote.search_remotely(goal, workers, members, work)
             self._report(members, found)
-            self.work += ROUND * len(found)
-            return ROUND * LOCAL_SHARE
+            self.work += work * len(found)
+            return work * LOCAL_SHARE
         if (hands := min(self._split(run.threads if self.work > SPLIT_AFTER else 1), run.threads)) == 1:
             found = [members[0].advance(goal.cutoff, work)]
         else:
