@@ -82,6 +82,8 @@ def reduce_conflicts(
     """
     if not graph.cliques or graph.links or graph.constant == np.inf:
         return None
+    if graph.kinds != {"cliques"} and np.bincount(graph.cliques.label).max() == 1:
+        return None  # side conditions that share no label make no graph to speak of
     packing = Packing.of(graph)
     if (packing.role == PINNED).all():
         return None
