@@ -30,6 +30,14 @@ def disguised_graph(seed):
     return lower(model.content(), 1.0 if model.sense == "min" else -1.0).graph
 
 
+def ring_graph(seed):
+    model = Model()
+    taken = model.add_binaries(7).label(1)
+    model.add_terms(-np.random.default_rng(seed).integers(5, 10, 7), taken)
+    model.add_conflicts(np.column_stack([taken, np.roll(taken, 1)]))
+    return lower(model.content(), 1.0).graph
+
+
 def facility_graph(seed):
     rng = np.random.default_rng(seed)
     model = random_model(seed, [["terms"], ["conflicts"], ["rows"], [], []][seed % 5], binary=True, size=5)
@@ -48,7 +56,7 @@ def flows_on_small_graphs(monkeypatch):
 @pytest.fixture(scope="module")
 def cases():
     graphs = [make(seed) for make in (random_graph, disguised_graph) for seed in range(120)]
-    graphs += [facility_graph(seed) for seed in range(40)]
+    graphs += [facility_graph(seed) for seed in range(40)] + [ring_graph(seed) for seed in range(8)]
     graphs += [spin_graph(seed, count=6, field=3 * (seed % 2)) for seed in range(16)]
     return [(graph, sorted(filter(np.isfinite, map(graph.cost, solutions(graph))))) for graph in graphs]
 
