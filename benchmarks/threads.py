@@ -21,7 +21,9 @@ def main() -> None:
         if options.dask:
             from distributed import Client
 
-            client = Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
+            client = Client(
+                n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+            )
             shared = {"threads": 1, "executor": stack.enter_context(client)}
         for instance in matching(listed(options.folder), options.only):
             model = instance.load()
