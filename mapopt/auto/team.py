@@ -2,7 +2,6 @@
 
 import itertools
 import math
-from collections import deque
 from collections.abc import Iterator
 from functools import cached_property, partial
 
@@ -51,10 +50,10 @@ class Team:
         if (hands := min(self._split(run.threads if self.work > SPLIT_AFTER else 1), run.threads)) == 1:
             found = [members[0].advance(goal.cutoff, work)]
         else:
-            crumbs = iter(range(max(1, work // CRUMB) * hands))
-            found = run.together(
-                [partial(_nibble, member, goal.cutoff, crumbs) for member in members[:hands]]
-            )
+            count, left = max(1, work // CRUMB) * hands, list[int]()
+            nibble = partial(_nibble, cutoff=goal.cutoff, crumbs=iter(range(count)), left=left)
+            found = run.together([partial(nibble, member) for member in members[:hands]])
+            work = work * (count - len(left)) // count
         self._report(members, found)
         spent = work * (EARLY if self.found else 1)
         self.work += spent
@@ -84,9 +83,9 @@ class Team:
         goal.raise_bound(self.bound - goal.noise)
 
 
-def _nibble(member: Prover, cutoff: float, crumbs: Iterator[int]) -> Ints | None:
+def _nibble(member: Prover, cutoff: float, crumbs: Iterator[int], left: list[int]) -> Ints | None:
     for _ in crumbs:
         if (labels := member.advance(cutoff, CRUMB)) is not None or member.bound == math.inf:
-            deque(crumbs, 0)  # the others should not go on alone
+            left.extend(crumbs)  # the others should not go on alone
             return labels
     return None

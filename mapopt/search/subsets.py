@@ -9,6 +9,7 @@ least: what goes into a small knapsack, or what stays out of a large one.
 from __future__ import annotations
 
 import math
+from copy import deepcopy
 from typing import NamedTuple
 
 import numpy as np
@@ -171,14 +172,17 @@ class SubsetProver:
         return float(self._problem.effort[self._problem.sizes[max(self._stack.counters[_TURN], 0) :]].sum())
 
     def split(self) -> SubsetProver | None:
-        """Give up every other size that is still waiting."""
-        sizes, next_turn = self._problem.sizes, self._stack.counters[_TURN] + 1
-        if not 0 < next_turn < len(sizes):
+        """Give up the items still to be tried at the first level that has any."""
+        stack, (depth, turn, _) = self._stack, self._stack.counters
+        waiting = np.flatnonzero(stack.free[: max(depth, 0)].any(axis=1))
+        if not len(waiting) or turn >= len(self._problem.sizes):
             return None
-        self._problem = self._problem._replace(sizes=np.append(sizes[:next_turn], sizes[next_turn + 1 :: 2]))
-        return SubsetProver(
-            self._problem._replace(sizes=sizes[next_turn::2].copy()), self._empty, self._empty_cost
-        )
+        sizes, effort = self._problem.sizes[turn : turn + 1].copy(), 0 * self._problem.effort
+        twin = SubsetProver(self._problem._replace(sizes=sizes, effort=effort), self._empty, self._empty_cost)
+        twin._stack = deepcopy(stack)
+        twin._stack.counters[_DEPTH], twin._stack.counters[_TURN] = waiting[0], 0
+        stack.free[waiting[0]] = 0
+        return twin
 
 
 @kernel
