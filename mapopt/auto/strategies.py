@@ -16,6 +16,7 @@ from mapopt.search.prover import Prover
 STALE = 3  # a primal strategy is stale after this many times the work that its last solution took
 STALE_SHARE = 0.2  # of its usual share
 LONG_RUN = 1000 * MILLISECOND  # by now a quick proof has failed, and solutions matter again
+SATURATED = 12 * LONG_RUN  # and by now the solutions have had their chance, so only a proof can end the run
 VERY_LONG_RUN = 120 * LONG_RUN
 MINOR = 0.3  # the share of a strategy that is seldom the best one
 CLOSING = 0.2  # the part of its first gap that a prover should have closed by then
@@ -84,7 +85,7 @@ class Strategies:
             yield team.advance(self.schedule.slice)
             cost, bound = self.goal.cost, self.goal.bound
             stuck = team.bound - first < CLOSING * (cost - first) and cost - bound > WIDE * abs(cost)
-            stuck |= team.bound == -math.inf
+            stuck = (stuck or team.bound == -math.inf) and self.schedule.work < SATURATED
             if team.work > review:
                 near, left, review = team.left < NEAR * (left - team.left), team.left, 2 * review
             strategy.share = share / MINOR if near else MINOR**2 if stuck and team.work > LONG_RUN else share
