@@ -25,7 +25,9 @@ def within(answer: Answer, share: float) -> bool:
 
 def reached(instance: Instance, point: TracePoint) -> bool:
     """Whether a solve has a bound, and a solution as good as the published one."""
-    answer = Answer(sense=instance.options["sense"], objective=point.objective, reference=instance.reference)
+    answer = Answer(
+        sense=instance.options.get("sense", "min"), objective=point.objective, reference=instance.reference
+    )
     return (
         point.bound is not None
         and point.objective is not None

@@ -68,6 +68,9 @@ class Relaxer:
     def pursue(self, fixing: bool) -> Goal | None:
         """Tighten until the bound stalls. With ``fixing``, it may return a smaller goal to go on with."""
         fixer = Fixing(self.ascent)
+        for step in fixer.head_start(self.incumbents.decode) if fixing else ():
+            if isinstance(step, Goal):
+                return step
         while not self.ascent.finished() and not self.pursuit.stalled:
             self.pursuit.ascend()
             self.decode()

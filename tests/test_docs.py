@@ -34,6 +34,15 @@ def commands(page):
             assert not any(word.startswith("problems/") for word in words[1:2]), f"no such sample: {words}"
 
 
+def prose(page):
+    return re.sub(r"^```.*?^```", "", page.read_text("utf-8"), flags=re.DOTALL | re.MULTILINE)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
 def pages(wanted):
     return pytest.mark.parametrize(
         "page", list(filter(wanted, PAGES)), ids=lambda page: str(page.relative_to(ROOT))
@@ -75,3 +84,11 @@ def test_the_commands_succeed_and_write_their_files(page, capsys):
         assert all(Path(word).exists() for word in words if re.fullmatch(r"[\w/-]+\.[a-zA-Z]+", word)), words
         ran += 1
     assert ran, "commands belong in an sh block"
+
+
+@pages(Path.is_file)
+def test_the_links_lead_to_files_and_headings(page):
+    for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page)):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        assert not anchor or anchor in anchors(target), f"{name}#{anchor}"

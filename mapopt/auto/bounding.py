@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 from mapopt.auto.schedule import LEAST_SLICE, MILLISECOND, Schedule, Steps
 from mapopt.auto.team import Team
-from mapopt.dual.ascent import BATCH, Ascent
+from mapopt.dual.ascent import Ascent
 from mapopt.dual.state import Dual
 from mapopt.factors.covering import covered
 from mapopt.factors.restriction import restrict
@@ -16,7 +16,6 @@ from mapopt.search.tree import DualSearch
 from mapopt.tighten.pursuit import Pursuit
 
 LARGE = 1_000_000  # entries; such a graph gets a first solution before any sweep
-HARD_COST, HARD_GAIN = 0.4, 0.8  # of a smoothed sweep; and the part of the gap that a batch may leave
 ROOT_BLUR = 0.15  # the root cools until smoothing hides this part of the gap
 DECODE_EVERY = 4  # times colder
 POLISH_SHARE = 0.15  # of the work, for polishing the guesses of trees
@@ -59,8 +58,7 @@ class Bounding:
             yield incumbents.work
         ascent = Ascent(goal, Dual(covered(goal.graph, goal.run.stopped)))
         fixing, decode_below = Fixing(ascent), ascent.hot / (DECODE_EVERY - 1)
-        if goal.graph.pairs and not (goal.graph.tables or goal.graph.rows):
-            yield from self._hardening(ascent, fixing)
+        yield from fixing.head_start(incumbents.decode)
         for work in ascent.metered(ascent.cooling(ascent.hot, of_gap=ROOT_BLUR)):
             if ascent.temperature < decode_below:
                 decode_below /= DECODE_EVERY
@@ -76,19 +74,6 @@ class Bounding:
             if size < MAX_TIGHTENED:
                 schedule.add(self._tightening(ascent), 10 * (MILLISECOND + wait), TIGHTENING_SHARES[1])
         yield from self._searching(ascent, fixing)
-
-    def _hardening(self, ascent: Ascent, fixing: Fixing) -> Steps:
-        """Hard sweeps over tables cost a fraction of smoothed ones, so they go first while they gain."""
-        goal, gap = self.goal, math.inf
-        while not ascent.finished():
-            before = ascent.work
-            ascent.harden(most=BATCH)
-            self.incumbents.decode(ascent.dual)
-            yield (ascent.work - before) * HARD_COST
-            yield fixing.fix() or 0.0
-            if not goal.cost - ascent.best < HARD_GAIN * gap:
-                break
-            gap = goal.cost - ascent.best
 
     def _searching(self, ascent: Ascent, fixing: Fixing) -> Steps:
         """Branch and bound. While most of the tree is left, it starts afresh if the graph can shrink."""

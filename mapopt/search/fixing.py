@@ -1,16 +1,19 @@
 """Rule out labels that cannot be in a better solution: by their reduced costs, and by probing."""
 
 import math
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from mapopt.dual.ascent import Ascent
+from mapopt.dual.ascent import BATCH, Ascent
+from mapopt.dual.state import Dual
 from mapopt.factors.restriction import restrict
 from mapopt.goal import Goal
 
 WORTH_A_LOOK = 0.8  # compact the graph on trial when the labels in doubt have fallen to this part
 WORTH_A_RESTART = 0.5  # and start afresh if its size has fallen to this part
 RESTART = 2_000_000, 50, 10  # its work: fixed, for each entry of the graph, and in sweeps
+HARD_COST, HARD_GAIN = 0.4, 0.8  # of a smoothed sweep; and the part of the gap that a batch may leave
 PROBE_SWEEPS = 6
 UNLIKELY = 0.02  # a label that is less likely than this is left to its reduced cost
 
@@ -38,6 +41,22 @@ class Fixing:
             return None
         self._doubts, smaller = doubts, restrict(goal.graph, alive)
         return goal.reduced(smaller.reduction) if smaller.graph.size <= WORTH_A_RESTART * self._size else None
+
+    def head_start(self, decode: Callable[[Dual], None]) -> Iterator[float | Goal]:
+        """Hard sweeps over pairs cost a fraction of smoothed ones, so they go first while they gain.
+
+        Yields their work, and any smaller goal.
+        """
+        ascent, goal, gap = self.ascent, self.ascent.goal, math.inf
+        while goal.graph.pairs and not (goal.graph.tables or goal.graph.rows or ascent.finished()):
+            before = ascent.work
+            ascent.harden(most=BATCH)
+            decode(ascent.dual)
+            yield (ascent.work - before) * HARD_COST
+            yield self.fix() or 0.0
+            if not goal.cost - ascent.best < HARD_GAIN * gap:
+                break
+            gap = goal.cost - ascent.best
 
     def probe(self, most: int) -> None:
         """Try each of some fractional labels with a few sweeps, and kill those that pass the cutoff.
